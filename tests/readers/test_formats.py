@@ -131,6 +131,26 @@ def test_claude_code_may_write_a_result_before_its_call(read):
     assert (read_steps(trajectory), trajectory.gaps) == (STEPS, [])
 
 
+def test_each_rewind_of_claude_code_sets_its_turns_apart(read):
+    taken_back = [said("user", "Fire it."), said("assistant", "Firing."), said("user", "Stop.", parentUuid="u3")]
+    final = [said("user", "Cool it.", parentUuid="u3"), said("assistant", "Cooling.")]
+    kept, first, second = read(claude(*CLAUDE_TURN, *taken_back, *final))
+    assert (read_steps(kept), kept.gaps) == ([*STEPS, ("user", "Cool it."), ("assistant", "Cooling.")], [])
+    assert (first.conversation_id, read_steps(first)) == (
+        "s/rewound-1",
+        [("user", "Fire it."), ("assistant", "Firing.")],
+    )
+    assert (gap_kinds(first), gap_kinds(second)) == ({"missing_history"}, {"missing_history", "missing_root"})
+    assert misstep.grade(None, second).findings == []
+
+
+def test_results_with_one_parent_are_no_rewind(read):
+    second = said("assistant", [USE["message"]["content"][0] | {"id": "b"}])
+    results = [said("user", [RESULT | {"tool_use_id": name}], parentUuid="u2") for name in "ab"]
+    [trajectory] = read(claude(*CLAUDE_TURN[:2], second, *results, CLAUDE_TURN[3]))
+    assert read_steps(trajectory) == [*STEPS[:2], *STEPS[1:]]
+
+
 def codex(output, *more):
     items = [
         {"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]}
@@ -158,6 +178,18 @@ def rollout(items):
 def test_codex_gives_a_commands_exit_code_in_each_of_its_wordings(read, output):
     [trajectory] = read(rollout(codex(output)))
     assert json.loads(trajectory.steps[1].result) == {"exit_code": 2, "output": "no file"}
+
+
+@pytest.mark.parametrize("turns", [1, 2])
+def test_turns_that_codex_rolled_back_are_set_apart(read, turns):
+    def turn(asked, answer):
+        return rollout([{"role": "user", "content": [{"type": "input_text", "text": asked}]}, *codex(answer)[2:]])[2:]
+
+    rollback = {"type": "event_msg", "payload": {"type": "thread_rolled_back", "num_turns": turns}}
+    kept, taken_back = read([*rollout(codex(FOUND)), *turn("2?", "b"), *turn("3?", "c"), rollback, *turn("4?", "d")])
+    asked = [[step.text for step in one.steps if step.role == "user"] for one in (kept, taken_back)]
+    assert asked == ([[ASKED, "2?", "4?"], ["3?"]] if turns == 1 else [[ASKED, "4?"], ["2?", "3?"]])
+    assert (kept.gaps, taken_back.conversation_id) == ([], "r/rewound-1")
 
 
 def test_an_item_that_codex_adds_is_a_gap(read):

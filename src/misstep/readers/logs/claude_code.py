@@ -28,34 +28,64 @@ def claims(line: Row) -> bool:
 
 def read(lines: list[Row]) -> Iterator[Row]:
     for session in _sessions(lines):
-        # A sub-agent in its parent's file adds its calls. In a file of its own, it is a conversation.
-        is_sub_agent = all(map(_is_delegated, session))
-        messages = _messages(session, is_sub_agent)
-        spoken = [one for one in messages if one.get("role") in ("user", "assistant")]
-        if not spoken or (is_sub_agent and spoken[0]["content"] == [_text("Warmup")]):
-            continue
-        if spoken[0]["role"] == "assistant":  # `stream-json` leaves it out.
-            messages.insert(0, rows.missing_request())
-        if rows.awaits_the_model(messages) and session[-1]["type"] != "result":
-            messages.append(rows.unfinished())
-        last = next(line for line in reversed(session) if "message" in line)
-        name = next(filter(None, map(_name, [last, *reversed(session)])), None)
-        if is_sub_agent:
-            name = f"{name}/agent-{last.get('agentId') or session[0].get('uuid')}"
-        replies = [mapping(line.get("message")) for line in session if line["type"] == "assistant"]
-        models = [reply.get("model") for reply in replies if reply.get("model") != "<synthetic>"]
-        usages = [mapping(usage) for usage in {word(reply.get("id")): reply.get("usage") for reply in replies}.values()]
-        yield rows.row(
-            name,
-            messages,
-            "claude-code",
-            last.get("version"),
-            model=models[-1] if models else None,
-            cwd=last.get("cwd"),
-            git_branch=last.get("gitBranch"),
-            input_tokens=sum(count(usage.get(key)) or 0 for usage in usages for key in _INPUT_COUNTS) or None,
-            output_tokens=sum(count(usage.get("output_tokens")) or 0 for usage in usages) or None,
-        )
+        kept, *abandoned = _branches(session)
+        yield from _conversation(kept)
+        for number, branch in enumerate(abandoned, 1):
+            yield from (rows.rewound(row, number) for row in _conversation(branch))
+
+
+def _conversation(session: list[Row]) -> Iterator[Row]:
+    # A sub-agent in its parent's file adds its calls. In a file of its own, it is a conversation.
+    is_sub_agent = all(map(_is_delegated, session))
+    messages = _messages(session, is_sub_agent)
+    spoken = [one for one in messages if one.get("role") in ("user", "assistant")]
+    if not spoken or (is_sub_agent and spoken[0]["content"] == [_text("Warmup")]):
+        return
+    if spoken[0]["role"] == "assistant":  # `stream-json` leaves it out.
+        messages.insert(0, rows.missing_request())
+    if rows.awaits_the_model(messages) and session[-1]["type"] != "result":
+        messages.append(rows.unfinished())
+    last = next(line for line in reversed(session) if "message" in line)
+    name = next(filter(None, map(_name, [last, *reversed(session)])), None)
+    if is_sub_agent:
+        name = f"{name}/agent-{last.get('agentId') or session[0].get('uuid')}"
+    replies = [mapping(line.get("message")) for line in session if line["type"] == "assistant"]
+    models = [reply.get("model") for reply in replies if reply.get("model") != "<synthetic>"]
+    usages = [mapping(usage) for usage in {word(reply.get("id")): reply.get("usage") for reply in replies}.values()]
+    yield rows.row(
+        name,
+        messages,
+        "claude-code",
+        last.get("version"),
+        model=models[-1] if models else None,
+        cwd=last.get("cwd"),
+        git_branch=last.get("gitBranch"),
+        input_tokens=sum(count(usage.get(key)) or 0 for usage in usages for key in _INPUT_COUNTS) or None,
+        output_tokens=sum(count(usage.get("output_tokens")) or 0 for usage in usages) or None,
+    )
+
+
+def _branches(session: list[Row]) -> list[list[Row]]:
+    """What is left after every rewind, then what each took back. The new prompt has the same parent as the old one."""
+    branches: list[list[Row]] = [[]]
+    prompts = [line for line in session if _is_prompt(line) and word(line.get("parentUuid"))]
+    latest = {line["parentUuid"]: line for line in prompts}
+    replaced = {id(line) for line in prompts if latest[line["parentUuid"]] is not line}
+    branch_of: dict[str | None, list[Row]] = {}
+    for line in session:
+        if id(line) in replaced:
+            branches.append(branch := [])
+        else:
+            branch = branch_of.get(word(line.get("parentUuid") or line.get("logicalParentUuid")), branches[0])
+        branch.append(line)
+        if uuid := word(line.get("uuid")):
+            branch_of[uuid] = branch
+    return [branch for branch in branches if branch]
+
+
+def _is_prompt(line: Row) -> bool:
+    is_own = line["type"] == "user" and not (_is_delegated(line) or first(line, "isMeta", "isCompactSummary"))
+    return is_own and not any(block.get("type") == "tool_result" for block in _blocks(line))
 
 
 def _sessions(lines: list[Row]) -> list[list[Row]]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from misstep.dialects.payloads.values import first, listed, mapping, word
+from misstep.dialects.payloads.values import count, first, listed, mapping, word
 from misstep.readers.logs import rows
 from misstep.readers.logs.rows import Row
 
@@ -36,30 +36,57 @@ def read(lines: list[Row]) -> Iterator[Row]:
             sessions.append((header or {}, []))
         sessions[-1][1].append(line)
     for header, session in sessions:
-        messages = list(_messages(session))
-        if not any(one.get("role") in ("user", "assistant") for one in messages):
+        kept, *abandoned = _branches(session)
+        yield from _conversation(header, kept)
+        for number, branch in enumerate(abandoned, 1):
+            yield from (rows.rewound(row, number) for row in _conversation(header, branch))
+
+
+def _branches(session: list[Row]) -> list[list[Row]]:
+    """What is left after every rollback, then the turns that each took back."""
+    typed = _all_typed(session)
+    kept: list[Row] = []
+    starts: list[int] = []
+    branches = [kept]
+    for line in session:
+        payload = mapping(line.get("payload"))
+        if payload.get("type") == "thread_rolled_back" and starts and (turns := count(payload.get("num_turns"))):
+            start = starts[-turns:][0]
+            # The counts of tokens are the session's running totals.
+            branches.append([one for one in kept[start:] if mapping(one.get("payload")).get("type") != "token_count"])
+            del kept[start:], starts[-turns:]
             continue
-        payloads = [mapping(line.get("payload")) for line in reversed(session)]
-        marks = (kind for payload in payloads if (kind := payload.get("type")) in ("task_started", "task_complete"))
-        if rows.awaits_the_model(messages) and next(marks, None) != "task_complete":
-            messages.append(rows.unfinished())
-        totals = (mapping(mapping(payload.get("info")).get("total_token_usage")) for payload in payloads)
-        usage: Row = next(filter(None, totals), {})
-        instructions = first(header, "base_instructions", "instructions")
-        yield rows.row(
-            header.get("id"),
-            messages,
-            "codex",
-            header.get("cli_version"),
-            model=next(filter(None, (word(payload.get("model")) for payload in payloads)), None),
-            cwd=header.get("cwd"),
-            input_tokens=usage.get("input_tokens"),
-            output_tokens=usage.get("output_tokens"),
-        ) | {"system": instructions, "timestamp": header.get("timestamp")}
+        if payload.get("role") == "user" and any(one["role"] == "user" for one in _item(payload, typed, set())):
+            starts.append(len(kept))
+        kept.append(line)
+    return branches
+
+
+def _conversation(header: Row, session: list[Row]) -> Iterator[Row]:
+    messages = list(_messages(session))
+    if not any(one.get("role") in ("user", "assistant") for one in messages):
+        return
+    payloads = [mapping(line.get("payload")) for line in reversed(session)]
+    marks = (kind for payload in payloads if (kind := payload.get("type")) in ("task_started", "task_complete"))
+    if rows.awaits_the_model(messages) and next(marks, None) != "task_complete":
+        messages.append(rows.unfinished())
+    totals = (mapping(mapping(payload.get("info")).get("total_token_usage")) for payload in payloads)
+    usage: Row = next(filter(None, totals), {})
+    instructions = first(header, "base_instructions", "instructions")
+    yield rows.row(
+        header.get("id"),
+        messages,
+        "codex",
+        header.get("cli_version"),
+        model=next(filter(None, (word(payload.get("model")) for payload in payloads)), None),
+        cwd=header.get("cwd"),
+        input_tokens=usage.get("input_tokens"),
+        output_tokens=usage.get("output_tokens"),
+    ) | {"system": instructions, "timestamp": header.get("timestamp")}
 
 
 def _messages(session: list[Row]) -> Iterator[Row]:
-    typed = {text for line in session for text in _typed(mapping(line.get("payload")))}
+    typed = _all_typed(session)
     failed = {_failed_call(mapping(line.get("payload"))) for line in session} - {None}
     has_spoken = False
     for line in session:
@@ -75,6 +102,10 @@ def _messages(session: list[Row]) -> Iterator[Row]:
             yield rows.provider_error(payload.get("message"))
         elif kind == "event_msg" and payload.get("type") == "task_complete" and payload.get("error"):
             yield rows.provider_error(mapping(payload["error"]).get("message"))
+
+
+def _all_typed(session: list[Row]) -> set[str | None]:
+    return {text for line in session for text in _typed(mapping(line.get("payload")))}
 
 
 def _typed(event: Row) -> list[str | None]:

@@ -57,3 +57,12 @@ def awaits_the_model(messages: list[Row]) -> bool:
 
 def summarized_start() -> Row:
     return gap(GapKind.MISSING_HISTORY, "The log starts with a summary of earlier turns.")
+
+
+def rewound(turns: Row, number: int) -> Row:
+    """Turns that the user took back did happen, but the model saw nothing of them afterwards."""
+    earlier = gap(GapKind.MISSING_HISTORY, f"The user took these turns back. Earlier ones are in {turns['id']}.")
+    messages = [earlier, *turns["messages"]]
+    if messages[-1].get("role") == "user":
+        messages.append(unfinished())
+    return turns | {"id": turns["id"] and f"{turns['id']}/rewound-{number}", "messages": messages}
