@@ -124,6 +124,20 @@ def test_an_endpoint_that_exports_to_the_server_fails_until_it_is_fixed(workers,
         assert_fails_until_fixed(write(service.store, "--url", url), here, db)
 
 
+def test_what_an_endpoint_sent_the_server_in_tries_that_failed_is_erased_too(workers, here):
+    with closing(Database(db := here / "served.duckdb")) as store:
+        add(store, workers, rows(user_id="dana"))
+    with Service(ServerOptions(db, grpc_port=0, http_port=0)) as service, agent_at_a_url(service.http_address) as url:
+        written = yaml.safe_load((path := here / write(service.store, "--url", url)).read_text())
+        written["target"] |= {"reply": "not.there", "max_retries": 1}
+        path.write_text(yaml.safe_dump(written))
+        assert not run_suite(path, db=db).passed
+        count = ("sql", "SELECT count(DISTINCT trace_id) AS n FROM spans", "--format", "json")
+        assert json.loads(command(db, *count)) == [{"n": 2}]
+        command(db, "prune", "--user", "dana")
+        assert json.loads(command(db, *count)) == [{"n": 0}]
+
+
 def test_an_agent_that_shows_no_call_or_crashes_does_not_pass(store, workers, here):
     add(store, workers, rows())
     (here / "quiet.py").write_text("print('I have cancelled it.')")

@@ -18,6 +18,7 @@ from pydantic import (
 
 from misstep.model import jsontext
 from misstep.model.grade import Provenance
+from misstep.model.origin import ORIGIN_KEY
 from misstep.model.spec import Spec, mistake
 from misstep.model.trajectory import Behavior
 
@@ -292,6 +293,8 @@ def read_case(given: Any) -> Case:
     """A case of either form, told apart by its keys. Raises pydantic's ValidationError."""
     if isinstance(given, DatasetRow | OutcomeCase):
         return given
+    if isinstance(given, dict) and ORIGIN_KEY in given:
+        given = {key: value for key, value in given.items() if key != ORIGIN_KEY}
     is_row = isinstance(given, dict) and not _ROW_KEYS.isdisjoint(given) and "expected_calls" not in given
     if isinstance(given, dict) and not is_row and "input" in given:
         given = {key: value for key, value in given.items() if key not in _TO_PLAY_IT}

@@ -9,7 +9,7 @@ from misstep.dialects.hints import conversation_keys, user_keys
 from misstep.model.errors import MisstepError
 from misstep.pipeline import assembly_settings
 from misstep.pipeline.mask_settings import stored_forms
-from misstep.store import erasing, erasing_by_id, settings
+from misstep.store import erasing, erasing_by_id, mask_marks, settings
 from misstep.store.conversations import trajectories, transcripts
 from misstep.store.conversations.raw_rows import transcript_of
 from misstep.store.conversations.trajectory_rows import trajectory_rows
@@ -25,15 +25,18 @@ def conversation_named(store: Store, name: str, scope: ErasureScope = EVERYWHERE
     keys = [*assembly_settings.load(store).conversation_id, *conversation_keys()]
     found = store.run(erasing_by_id.of_conversation, _sought(store, name, keys, scope))
     if any(found.to_erase):
-        return _with_replays(store, _unless_ambiguous(found, name, scope))
-    ours = store.run(trajectories.find, name, ours_in_full=True)
-    return _with_replays(store, store.run(erasing_by_id.of_trajectories_in, ours, scope))
+        to_erase = _unless_ambiguous(found, name, scope)
+    elif ours := store.run(trajectories.find, name, ours_in_full=True):
+        to_erase = store.run(erasing_by_id.of_trajectories_in, ours, scope)
+    else:
+        to_erase = store.run(erasing_by_id.of_origin, name, scope)
+    return store.run(erasing_by_id.with_replays, to_erase)
 
 
 def user_named(store: Store, name: str, scope: ErasureScope = EVERYWHERE) -> ToErase:
     keys = [*assembly_settings.load(store).user_id, *user_keys()]
     found = store.run(erasing_by_id.of_user, _sought(store, name, keys, scope))
-    return _with_replays(store, _unless_ambiguous(found, name, scope))
+    return store.run(erasing_by_id.with_replays, _unless_ambiguous(found, name, scope))
 
 
 def remove(store: Store, to_erase: ToErase, catch_up: Callable[[], None]) -> None:
@@ -47,17 +50,13 @@ def remove(store: Store, to_erase: ToErase, catch_up: Callable[[], None]) -> Non
 
 def _sought(store: Store, name: str, keys: Sequence[str], scope: ErasureScope) -> IdSearch:
     forms = stored_forms(store, name, keys)
-    if store.run(erasing_by_id.marks_in_use) - forms.keys():
+    if store.run(mask_marks.in_use) - forms.keys():
         log.warning(
             "some conversations were masked with a key that is not in %s.mask. If masking changed this id, they stay: "
             "put that file back and run this again, or give the id as `misstep sql` shows it.",
             store.path,
         )
     return IdSearch(forms, keys, scope)
-
-
-def _with_replays(store: Store, to_erase: ToErase) -> ToErase:
-    return erasing.together([to_erase, store.run(erasing_by_id.replays_of, to_erase)])
 
 
 def _unless_ambiguous(found: IdMatches, name: str, scope: ErasureScope) -> ToErase:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from misstep.store import bulk, schema, settings
+from misstep.store import bulk, origins, schema, settings
 from misstep.store.feedback import outcomes, risks
 from misstep.store.operation import Cursor, reads, writes
 
@@ -38,6 +38,11 @@ _VERSION_TIMES = f"""
            if(epoch(dated) <= epoch(imported_at) + {_CLOCK_SLACK_SECONDS}, dated, imported_at) AS time
     FROM (SELECT * EXCLUDE (body), TRY_CAST(body ->> '$.timestamp' AS TIMESTAMPTZ) AS dated FROM store.transcripts)
 """
+# A sample that crashed may have no conversation, and its error may quote the input.
+_OLD_LOOSE_SCORES = """
+    FROM store.suite_scores WHERE trajectory_id IS NULL
+    AND run_id IN (SELECT run_id FROM store.suite_runs WHERE finished_at < ?::TIMESTAMPTZ)
+"""
 
 
 class ToErase(NamedTuple):
@@ -49,6 +54,8 @@ class ToErase(NamedTuple):
     """Digests of transcripts."""
     names: Sequence[str] = ()
     """The erased conversations' own ids, as they are stored."""
+    origins: Sequence[str] = ()
+    """Trajectory ids, stored or gone, that no replay, score or gold case may outlast."""
     before: datetime | None = None
     """The cutoff, if something goes for its age in every service."""
 
@@ -58,6 +65,9 @@ class ErasureScope(NamedTuple):
 
     services: Sequence[str] = ()
     environments: Sequence[str] = ()
+
+    def holds(self, service: str | None, environment: str | None) -> bool:
+        return all(not names or (name or "") in names for names, name in zip(self, (service, environment), strict=True))
 
     def of_trajectories(self, cursor: Cursor, keys: Collection[str]) -> list[str]:
         return self._within(cursor, keys, "SELECT trajectory_id AS key, service, environment FROM store.trajectories")
@@ -135,6 +145,7 @@ def older_than(cursor: Cursor, cutoff: datetime, scope: ErasureScope = EVERYWHER
         sorted({digest for key, digest, *_ in versions if key in with_replaced}.union(_versions(cursor, old))),
     )
     is_due = any(to_erase) or has_waiting_outcome(cursor, "stored_at < ?", cutoff)
+    is_due = is_due or bool(column(cursor, f"SELECT run_id {_OLD_LOOSE_SCORES} LIMIT 1", cutoff))
     return to_erase._replace(before=cutoff) if is_due and not any(scope) else to_erase
 
 
@@ -161,6 +172,9 @@ def erase(cursor: Cursor, to_erase: ToErase) -> None:
         return
     outcomes.erase(cursor, to_erase.trajectory_ids, to_erase.names, to_erase.before)
     risks.erase(cursor, to_erase.trajectory_ids, to_erase.trace_ids)
+    origins.remember(cursor, set(to_erase.trajectory_ids).difference(to_erase.origins))
+    origins.erase(cursor, to_erase.origins)
+    cursor.execute(f"DELETE {_OLD_LOOSE_SCORES}", [to_erase.before])
     with bulk.values(cursor, "going", to_erase.trace_ids):
         # What stays of a thread holds the erased turns as context until it is assembled again.
         cursor.execute(
@@ -187,6 +201,7 @@ def erase(cursor: Cursor, to_erase: ToErase) -> None:
     bulk.delete(cursor, by_trajectory, "trajectory_id", [*to_erase.trajectory_ids, *other_ids])
     bulk.delete(cursor, ("logs",), "digest", to_erase.loose_logs)
     bulk.delete(cursor, ("transcripts",), "digest", to_erase.versions)
+    origins.drop_unused(cursor, to_erase.before)
     settings.put.function(cursor, settings.ERASED, str(time.time_ns()))
 
 

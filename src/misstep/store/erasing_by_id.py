@@ -2,17 +2,24 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from misstep.dialects.hints import as_id
 from misstep.model import jsontext
-from misstep.store import bulk
-from misstep.store.erasing import EVERYWHERE, ErasureScope, ToErase, column, has_waiting_outcome, whole_threads
+from misstep.model.origin import Origin
+from misstep.store import bulk, mask_marks, origins
+from misstep.store.conversations import raw_rows
+from misstep.store.erasing import (
+    EVERYWHERE,
+    ErasureScope,
+    ToErase,
+    column,
+    has_waiting_outcome,
+    together,
+    whole_threads,
+)
 from misstep.store.operation import Cursor, reads
-
-_MARK = """coalesce({0} ->> '$."{1}masked_by"', {0} ->> '$."{1}masked"', '')"""
-_OF_A_RESOURCE, _OF_METADATA = _MARK.format("resource", "misstep."), _MARK.format("metadata", "")
 
 
 class IdSearch(NamedTuple):
@@ -48,11 +55,12 @@ def of_conversation(cursor: Cursor, sought: IdSearch) -> IdMatches:
             "SELECT trace_id FROM store.traces WHERE trace_id IN (FROM carrying) AND conversation_id NOT IN ?",
             list(sought.forms.values()),
         )
-    to_erase = whole_threads(cursor, found, traces.difference(others), loose)
+    replayed = _origins(cursor, sought, lambda origin: [origin.conversation])
+    to_erase = whole_threads(cursor, found, traces.difference(others), loose)._replace(origins=sorted(replayed))
     forms = list(sought.forms.values())
     is_known = any(to_erase) or (not any(sought.scope) and has_waiting_outcome(cursor, "named IN ?", forms))
     names = sorted({*to_erase.names, *forms}) if is_known else []
-    return IdMatches(to_erase._replace(names=names), _places(cursor, to_erase.trajectory_ids))
+    return IdMatches(to_erase._replace(names=names), [*_places(cursor, to_erase.trajectory_ids), *replayed.values()])
 
 
 @reads
@@ -61,9 +69,9 @@ def of_user(cursor: Cursor, sought: IdSearch) -> IdMatches:
     found = _trajectories(cursor, "user_id", sought)
     to_erase = whole_threads(cursor, found | versions.current, *_carrying(cursor, sought))
     own = sorted({*to_erase.versions, *versions.own} - versions.others)
-    return IdMatches(
-        to_erase._replace(versions=own), _places(cursor, {*to_erase.trajectory_ids, *versions.trajectory_ids})
-    )
+    replayed = _origins(cursor, sought, lambda origin: origin.users)
+    places = _places(cursor, {*to_erase.trajectory_ids, *versions.trajectory_ids})
+    return IdMatches(to_erase._replace(versions=own, origins=sorted(replayed)), [*places, *replayed.values()])
 
 
 @reads
@@ -72,45 +80,44 @@ def of_trajectories_in(cursor: Cursor, trajectory_ids: Sequence[str], scope: Era
 
 
 @reads
-def replays_of(cursor: Cursor, to_erase: ToErase) -> ToErase:
-    """What suites played from these conversations, in any environment. It holds their words under another id.
-
-    A case that is made from a conversation has its trajectory id, which a merge may since have retired.
-    """
-    with bulk.values(cursor, "found", to_erase.trajectory_ids), bulk.values(cursor, "carrying", to_erase.trace_ids):
-        replays = column(
-            cursor,
-            """
-            SELECT trajectory_id FROM store.trajectories
-            WHERE (metadata ->> 'suite_run') IS NOT NULL AND (metadata ->> 'case_id') IN (
-                FROM found UNION SELECT trajectory_id FROM store.retired_ids WHERE trace_id IN (FROM carrying))
-            """,
-        )
-    return whole_threads(cursor, replays, (), [])
+def of_origin(cursor: Cursor, trajectory_id: str, scope: ErasureScope) -> ToErase:
+    """For a conversation that is gone, and was replayed."""
+    named = (origin for origin in origins.known(cursor) if origin.trajectory_id == trajectory_id)
+    return ToErase(origins=[trajectory_id] if any(scope.holds(it.service, it.environment) for it in named) else [])
 
 
 @reads
-def marks_in_use(cursor: Cursor) -> set[str]:
-    query = f"""
-        SELECT {_OF_A_RESOURCE} FROM (SELECT DISTINCT resource FROM store.spans)
-        UNION SELECT {_OF_METADATA} FROM store.trajectories WHERE metadata ->> '$.masked' IN ('values', 'attributes')
-    """
-    return set(column(cursor, query))
+def with_replays(cursor: Cursor, to_erase: ToErase) -> ToErase:
+    """With what suites played from these conversations, in any environment, and what they played from that."""
+    while True:
+        with bulk.values(cursor, "carrying", to_erase.trace_ids):
+            retired = column(cursor, "SELECT trajectory_id FROM store.retired_ids WHERE trace_id IN (FROM carrying)")
+        sources = sorted({*to_erase.origins, *to_erase.trajectory_ids, *retired})
+        replays = whole_threads(cursor, *origins.replays_of(cursor, sources), [])
+        to_erase = together([to_erase, replays._replace(origins=sources)])
+        if set(sources).issuperset(to_erase.trajectory_ids):
+            return to_erase
+
+
+def _origins(
+    cursor: Cursor, sought: IdSearch, ids_of: Callable[[Origin], Sequence[str | None]]
+) -> dict[str, tuple[str | None, str | None]]:
+    """The replayed conversations that have the id, or had it, each with its service and environment."""
+    digested = sought._replace(forms={mark: raw_rows.digest(form) for mark, form in sought.forms.items()})
+    return {
+        origin.trajectory_id: (origin.service, origin.environment)
+        for origin in origins.known(cursor)
+        if sought.scope.holds(origin.service, origin.environment)
+        and any(digested.is_in(mark, name) for mark in origin.marks for name in ids_of(origin))
+    }
 
 
 def _trajectories(cursor: Cursor, id_column: str, sought: IdSearch) -> set[str]:
-    rows = cursor.execute(
-        f"""
-        WITH named AS (FROM store.trajectories WHERE {id_column} IN ?),
-        own AS (SELECT trajectory_id, trace_id FROM store.traces SEMI JOIN named USING (trajectory_id)),
-        marks AS (
-            SELECT DISTINCT trajectory_id, {_OF_A_RESOURCE} AS mark FROM store.spans JOIN own USING (trace_id))
-        SELECT trajectory_id, coalesce(mark, {_OF_METADATA}), {id_column}
-        FROM named LEFT JOIN marks USING (trajectory_id)
-        """,
-        [list(sought.forms.values())],
-    ).fetchall()
-    return set(sought.scope.of_trajectories(cursor, {key for key, mark, name in rows if sought.is_in(mark, name)}))
+    query = f"SELECT trajectory_id, {id_column} FROM store.trajectories WHERE {id_column} IN ?"
+    names = dict(cursor.execute(query, [list(sought.forms.values())]).fetchall())
+    marks = mask_marks.of_trajectories(cursor, names)
+    found = {key for key, name in names.items() if any(sought.is_in(mark, name) for mark in marks[key])}
+    return set(sought.scope.of_trajectories(cursor, found))
 
 
 def _places(cursor: Cursor, trajectory_ids: Collection[str]) -> list[tuple[str | None, str | None]]:
@@ -193,8 +200,8 @@ def _records(cursor: Cursor, sought: IdSearch) -> Iterator[tuple[str | None, str
         holds = "regexp_matches(attributes, $1) OR regexp_matches(resource, $1)"
         rows = cursor.execute(
             f"""
-            SELECT DISTINCT trace_id, '', {_OF_A_RESOURCE} FROM store.spans WHERE {holds}
-            UNION ALL SELECT trace_id, digest, {_OF_A_RESOURCE} FROM store.logs WHERE {holds}
+            SELECT DISTINCT trace_id, '', {mask_marks.OF_A_RESOURCE} FROM store.spans WHERE {holds}
+            UNION ALL SELECT trace_id, digest, {mask_marks.OF_A_RESOURCE} FROM store.logs WHERE {holds}
             """,
             [pattern],
         ).fetchall()

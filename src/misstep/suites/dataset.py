@@ -17,6 +17,7 @@ from misstep.model import jsontext
 from misstep.model.case import DatasetRow, read_case
 from misstep.model.errors import MisstepError
 from misstep.model.mistakes import describe_mistakes, mistakes_in
+from misstep.model.origin import ORIGIN_KEY
 from misstep.model.spec import suggestion
 from misstep.suites import web
 from misstep.suites.sample import Sample, sample_of
@@ -26,7 +27,7 @@ from misstep.suites.table import column_name, table_rows
 _TABLES = (".csv", ".tsv", ".txt")
 _SUFFIXES = (*_TABLES, ".jsonl", ".ndjson", ".json", ".yaml", ".yml")
 _LETTA_OBJECTS = ("agent_args", "rubric_vars", "extra_vars")
-_OBJECTS = (*_LETTA_OBJECTS, "context", "tool_results")
+_OBJECTS = (*_LETTA_OBJECTS, "context", "tool_results", ORIGIN_KEY)
 _LISTS = ("input", "prompt", "ground_truth", "anchors", "names", "expected_calls", "must_reflect")
 _OUTCOME_KEYS = ("expected_calls", "must_reflect")
 _ID_KEYS = ("sample_id", "id", "case_id")

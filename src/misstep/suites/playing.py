@@ -16,6 +16,7 @@ from misstep.model.telemetry import Attributes
 from misstep.otlp.export import Export
 from misstep.pipeline import assembly_settings
 from misstep.pipeline.intake import store_exports
+from misstep.store import origins
 from misstep.store.operation import Store
 from misstep.store.results import suite_runs
 from misstep.suites.messages import Message, Turns
@@ -61,6 +62,7 @@ class Player:
         self._at_once = 1 if target.shares_one_agent else plan.concurrency
         self._slots = threading.Semaphore(self._at_once)
         self._stopped = threading.Event()
+        self._trace_ids: dict[tuple[str, int, str | None], list[str]] = {}
         self._labels: Attributes = {
             "suite": suite.name,
             "suite_run": run_id,
@@ -74,6 +76,7 @@ class Player:
         waits = isinstance(self._spec, HttpSpec)
         threads = self._at_once + _WAITING_FOR_SPANS * waits
         patience = (2 * self._timeout + _SLACK_SECONDS) * (self._spec.max_retries + 1) * threads / self._at_once
+        made_from = self._link_cases(store)
         with closing(self._target), redirect_stdout(sys.stderr):
             try:
                 for number, model in enumerate(dict.fromkeys(attempt.model for attempt in attempts)):
@@ -82,12 +85,24 @@ class Player:
                         self._target.start(store)
                     own = [attempt for attempt in attempts if attempt.model == model]
                     for attempt, result in in_threads(self._attempt, own, threads, patience):
+                        trace_ids = self._trace_ids.pop(attempt.key, [])
+                        if link := made_from.get(attempt.sample.id):
+                            store.run(origins.add, [link.model_copy(update={"trace_ids": trace_ids})])
                         if isinstance(result, BaseException):
                             yield PlayedAttempt(attempt, error=describe(result))
                         else:
                             yield self._save(store, *result)
             finally:
                 self._stopped.set()
+
+    def _link_cases(self, store: Store) -> dict[str, origins.Link]:
+        """To the conversations that they were made from. The grading also keeps those that are not played."""
+        samples = self._plan.parts.samples or ()
+        found = {sample.id: sample.misstep_origin for sample in samples if sample.misstep_origin}
+        found |= store.run(origins.of_cases, [sample.id for sample in samples if sample.id not in found])
+        links = {key: origins.Link(case_id=key, origin=origin, run_id=self._run_id) for key, origin in found.items()}
+        store.run(origins.add, list(links.values()))
+        return links
 
     def _set_up(self, model: str | None, is_first: bool) -> None:
         if (setup := self._plan.setup) is None:
@@ -108,6 +123,7 @@ class Player:
                     raise TargetError("the run was stopped")
                 deadline = time.monotonic() + self._timeout
                 recording = Recording(attempt, self._labels, suite.name, suite.spec.environment, deadline)
+                recording.trace_ids = self._trace_ids.setdefault(attempt.key, [])
                 if (error := self._try(recording)) is None:
                     break
         self._target.await_spans(recording, patient=error is None)

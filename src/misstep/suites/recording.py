@@ -66,6 +66,8 @@ class Recording:
     model: str | None = None
     instructions: str | None = None
     tools: list[Any] = field(default_factory=list)
+    trace_ids: list[str] = field(default_factory=list)
+    """Of every turn that was begun, in earlier tries too."""
     _spans: list[Span] = field(default_factory=list)
     _history: list[dict[str, Any]] = field(default_factory=list)
     _latest_ns: int = 0
@@ -102,6 +104,7 @@ class Recording:
             text, Span(secrets.token_hex(16), secrets.token_hex(8), name="invoke_agent", start_ns=self._now())
         )
         self.turns.append(turn)
+        self.trace_ids.append(turn.span.trace_id)
         self._history.append(_message("user", _text(text)))
         try:
             yield turn

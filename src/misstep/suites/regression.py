@@ -21,6 +21,7 @@ from misstep.report.cases.replay import replay_of
 from misstep.report.problems.listing import Problem
 from misstep.report.safe_text import as_json, one_line
 from misstep.report.wording import counted
+from misstep.store import origins
 from misstep.store.conversations import trajectories
 from misstep.store.operation import Store
 from misstep.store.querying.queries import select
@@ -139,6 +140,7 @@ def _cases(
     showing = store.run(select, _SHOWING, about | {"most": limit * _READ_FOR_EACH_CASE})
     finding_ids = {row["trajectory_id"]: row["finding_id"] for row in showing}
     named = store.run(grades.cases_named, grading, finding_ids)
+    made_from = store.run(origins.of_cases, list(finding_ids))
     cases: dict[str, _Case] = {}
     unplayable = 0
     for stored in store.run(trajectories.load, list(finding_ids)):
@@ -154,6 +156,7 @@ def _cases(
         if "input" not in row:
             unplayable += 1
             continue
+        row |= made_from[key].as_field() if key in made_from else {}
         case = _Case(trajectory, finding, {"id": key} | row, gold and gold | {"id": key})
         cases.setdefault(jsontext.dumps([row["input"], row.get("tool_results")]), case)
         if len(cases) == limit:

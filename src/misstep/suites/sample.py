@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
 from misstep.model import jsontext
 from misstep.model.case import Case, CaseId, DatasetRow, Env
+from misstep.model.origin import Origin
 from misstep.model.spec import mistake
 
 
@@ -40,6 +41,8 @@ class Sample(BaseModel):
     names: Words = []
     """People's names, for `--variant-seed` to change."""
     case: Case | None = None
+    misstep_origin: Origin | None = Field(None, exclude=True)
+    """Only as it was loaded. It is no part of what is played, varied or translated."""
 
     @field_validator("reference_time")
     @classmethod

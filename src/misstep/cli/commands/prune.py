@@ -80,7 +80,8 @@ def prune(
     if to_erase.versions and not to_erase.trajectory_ids:
         what += f", and {counted(len(to_erase.versions), 'transcript')} that had been replaced"
     elif any(to_erase) and not (to_erase.trajectory_ids or to_erase.trace_ids or to_erase.loose_logs):
-        what += ", and outcomes whose conversation never came"
+        left = "scores or gold cases" if to_erase.origins else "outcomes or scores whose conversation never came"
+        what += f", and {left}"
     if was_cut_short and not any(to_erase):
         print("Nothing more matches.")
     else:

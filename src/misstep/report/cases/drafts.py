@@ -17,6 +17,7 @@ from misstep.model.errors import MisstepError
 from misstep.model.grade import ArgumentSource, GradeReport, Provenance
 from misstep.model.trajectory import Behavior, ObservedTrajectory, Role, Status, Step
 from misstep.report.cases.replay import replay_of
+from misstep.store import origins
 from misstep.store.operation import Store
 from misstep.store.results import grades
 
@@ -46,6 +47,8 @@ def case_from(
     if not by_steps and "input" in (to_play := replay_of(trajectory, clock(run))):
         body |= to_play
     case = {"id": named_case(trajectory.metadata.get("case_id")) or trajectory.id, **body}
+    if origin := store.run(origins.of_cases, [trajectory.id]).get(trajectory.id):
+        case |= origin.as_field()
     cautions = [
         f"step {finding.position} has the finding {finding.bucket}: {finding.message} "
         "The case expects what the agent did, so correct it where that was wrong."
