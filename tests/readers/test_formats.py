@@ -497,6 +497,76 @@ def test_a_log_is_one_conversation(read, content):
     assert "reward" not in trajectory.context
 
 
+def with_item(item):
+    """Each log, with this after its call's result."""
+    steps = atif({"content": FOUND})
+    steps["steps"].insert(2, item)
+    lines = rollout(codex(FOUND))
+    messages, saved = SAMPLE["messages"], SAVED_RUN["generatedItems"]
+    return {
+        "Claude Code": claude(*CLAUDE_TURN[:3], item, CLAUDE_TURN[3]),
+        "Claude Code, with no id": [*claude(*CLAUDE_TURN)[:3], item, claude(*CLAUDE_TURN)[3]],
+        "Codex": [*lines[:-1], {"type": item.get("type"), "payload": item}, lines[-1]],
+        "Codex item": rollout(codex(FOUND, item)),
+        "codex exec": [*EXEC_TURN[:6], item, *EXEC_TURN[6:]],
+        "ATIF": [steps],
+        "Inspect": [HEADER | {"samples": [SAMPLE | {"messages": [*messages[:3], item, messages[3]]}]}],
+        "response": [RESPONSE | {"input": ASKED, "output": [*ITEMS[1:3], item, ITEMS[3]]}],
+        "saved run": [SAVED_RUN | {"generatedItems": [*saved[:3], item, saved[3]]}],
+        "mini-swe-agent": [{"trajectory_format": "mini-swe-agent-1", "messages": mini_responses(item)}],
+    }
+
+
+def mini_responses(item):
+    return [ITEMS[0], {"output": ITEMS[1:2]}, ITEMS[2], {"output": [item, ITEMS[3]]}]
+
+
+@pytest.mark.parametrize("log", with_item({}))
+@pytest.mark.parametrize(
+    "item",
+    [
+        {"type": "hologram", "tool": "fire", "arguments": ARGS},
+        {"type": "hologram", "source": "kiln", "role": None, "content": "Fired."},
+        {"content": "Fired.", "tool": "fire"},
+    ],
+)
+def test_an_item_that_cannot_be_read_is_a_gap_and_costs_nothing_else(read, log, item):
+    [trajectory] = read(with_item(item)[log])
+    assert read_steps(trajectory)[-2:] == STEPS[1:]
+    assert [gap.kind for gap in trajectory.gaps].count("unknown_item") == 1
+
+
+@pytest.mark.parametrize("log", ["Claude Code", "Claude Code, with no id", "Codex", "codex exec"])
+def test_a_new_kind_of_bookkeeping_is_no_gap(read, log):
+    [trajectory] = read(with_item({"type": "cost-note", "tool_use_id": "a", "usage": {"input_tokens": 9}})[log])
+    assert "unknown_item" not in gap_kinds(trajectory)
+
+
+def test_a_line_that_retells_a_call_is_no_gap(read):
+    [trajectory] = read(with_item({"type": "progress", "data": {"output": "glaze ="}})["Claude Code"])
+    assert (read_steps(trajectory), trajectory.gaps) == (STEPS, [])
+
+
+def test_a_hosted_call_in_mini_swe_agents_response_is_a_step(read):
+    hosted = {"type": "mcp_call", "id": "m", "name": "fire", "arguments": "{}", "output": "hot"}
+    [trajectory] = read(with_item(hosted)["mini-swe-agent"])
+    assert (read_steps(trajectory), trajectory.gaps) == ([*STEPS[:2], ("tool", "fire", {}, "hot", False), STEPS[2]], [])
+
+
+@pytest.mark.parametrize(
+    ("bad", "kept", "reported"),
+    [
+        (SAMPLE | {"messages": [7, *SAMPLE["messages"]]}, 2, 0),
+        (SAMPLE | {"scores": {"match": {"value": 10**400}}}, 2, 0),
+        (SAMPLE | {"messages": "lost"}, 1, 1),
+        (None, 1, 1),
+    ],
+)
+def test_a_bad_sample_costs_only_itself(bad, kept, reported):
+    trajectories, problems = assembled(read_values("f", [Value("f", HEADER | {"samples": [bad, SAMPLE]}, 1)]))
+    assert ([read_steps(one) for one in trajectories], len(problems)) == ([STEPS] * kept, reported)
+
+
 def test_a_table_of_messages_is_split_by_thread_and_put_in_order(read):
     found = read(json.dumps([*stored("a"), *stored("b")]))
     assert [(one.conversation_id, read_steps(one)) for one in found] == [("a", STEPS), ("b", STEPS)]

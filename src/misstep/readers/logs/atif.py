@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from misstep.dialects.payloads.messages import speaker_of
 from misstep.dialects.payloads.values import first, listed, mapping, word
 from misstep.readers.logs import claude_code, codex, rows
 from misstep.readers.logs.rows import Row
@@ -20,7 +21,7 @@ _FAILURE = "[error] tool reported failure"
 
 
 def claims(document: Row) -> bool:
-    return "schema_version" in document and any("source" in mapping(step) for step in listed(document.get("steps"))[:1])
+    return "schema_version" in document and any("source" in mapping(step) for step in listed(document.get("steps")))
 
 
 def read(document: Row, name: str) -> Iterator[Row]:
@@ -64,6 +65,8 @@ def _messages(steps: list[Row], agent: str | None) -> Iterator[Row]:
             parts = [*parts, rows.call(call_id, first(call, "function_name", "name"), call.get("arguments"))]
         if parts := list(filter(None, parts)):
             yield rows.message(role, parts, step.get("timestamp"))
+        elif not (speaker_of(role) or step.get("observation")):
+            yield rows.unknown(step.get("source"))
         yield from _results(step, ids, called, agent)
 
 

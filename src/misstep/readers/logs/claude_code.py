@@ -16,6 +16,9 @@ _HARNESS_TAGS = (
 )
 _HARNESS_NOTE = re.compile(rf"<({_HARNESS_TAGS})>.*?(?:</\1>|\Z)", re.DOTALL)
 _COMMAND = re.compile(r"<command-(name|args)>(.*?)(?:</command-\1>|\Z)", re.DOTALL)
+_READ = ("user", "assistant", "attachment", "system", "result")
+_RETELLINGS = ("progress", "tool_progress", "tool_use_summary", "stream_event", "control_", "api-request")
+"""How the types start whose lines repeat a call or a message that has a line of its own."""
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -27,7 +30,7 @@ def claims(line: Row) -> bool:
 
 
 def read(lines: list[Row]) -> Iterator[Row]:
-    for session in _sessions(lines):
+    for session in _sessions([{"type": None} | line for line in lines]):
         kept, *abandoned = _branches(session)
         yield from _conversation(kept)
         for number, branch in enumerate(abandoned, 1):
@@ -97,7 +100,7 @@ def _sessions(lines: list[Row]) -> list[list[Row]]:
     for line in lines:
         uuid, name = word(line.get("uuid")), _name(line) or name
         mark = repr([uuid, *([block.get("type"), first(block, "id", "tool_use_id")] for block in _blocks(line))])
-        if (uuid and mark in seen) or "type" not in line or not (uuid or line["type"] in ("user", "assistant")):
+        if (uuid and mark in seen) or not (uuid or line["type"] in ("user", "assistant") or _is_unread_step(line)):
             continue
         seen.add(mark)
         session = by_name.setdefault(name, by_uuid.get(word(line.get("parentUuid")), []))
@@ -105,6 +108,10 @@ def _sessions(lines: list[Row]) -> list[list[Row]]:
         if uuid:
             by_uuid[uuid] = session
     return list({id(session): session for session in by_name.values()}.values())
+
+
+def _is_unread_step(line: Row) -> bool:
+    return line["type"] not in _READ and not str(line["type"]).startswith(_RETELLINGS) and rows.may_be_a_step(line)
 
 
 def _name(line: Row) -> str | None:
@@ -154,8 +161,8 @@ def _messages(session: list[Row], is_sub_agent: bool) -> list[Row]:
         elif kind == "system" and line.get("subtype") == "local_command":
             messages.append(rows.message("system", line.get("content")))
             command = None
-        elif inner and kind != "assistant":
-            messages.append({"type": kind, "message": inner})
+        elif (inner and kind != "assistant") or _is_unread_step(line):
+            messages.append(rows.unknown(kind))
     return _without_repeated_notes(_results_after_calls(messages))
 
 

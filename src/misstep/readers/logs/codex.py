@@ -8,7 +8,10 @@ from misstep.dialects.payloads.values import count, first, listed, mapping, word
 from misstep.readers.logs import rows
 from misstep.readers.logs.rows import Row
 
-_LINES = ("session_meta", "response_item", "event_msg", "turn_context", "compacted")
+_LINES = (
+    *("session_meta", "response_item", "event_msg", "turn_context", "compacted"),
+    *("world_state", "session_state", "token_usage_record", "inter_agent_communication_metadata"),
+)
 _HARNESS_NOTE = re.compile(r"# AGENTS\.md instructions|<(\w+_\w+|skill|INSTRUCTIONS)\b[^>]*>.*</\1>\s*\Z", re.DOTALL)
 _COMMAND_OUTPUT = re.compile(
     r"(?:(?:Chunk ID|Wall time|Command):.*\n)*(?:Exit code:|Process exited with code) (-?\d{1,10})\n"
@@ -102,6 +105,8 @@ def _messages(session: list[Row]) -> Iterator[Row]:
             yield rows.provider_error(payload.get("message"))
         elif kind == "event_msg" and payload.get("type") == "task_complete" and payload.get("error"):
             yield rows.provider_error(mapping(payload["error"]).get("message"))
+        elif kind not in _LINES and rows.may_be_a_step(line):
+            yield rows.unknown(kind)
 
 
 def _all_typed(session: list[Row]) -> set[str | None]:

@@ -35,7 +35,8 @@ def read(lines: list[Row]) -> Iterator[Row]:
 
 
 def _messages(turn: list[Row]) -> Iterator[Row]:
-    items = {word(item.get("id")) or at: item for at, line in enumerate(turn) if (item := mapping(line.get("item")))}
+    told = (mapping(line.get("item")) or (rows.may_be_a_step(line) and {"type": line.get("type")}) for line in turn)
+    items = {word(item.get("id")) or at: item for at, item in enumerate(told) if item}
     if items:
         yield rows.missing_request()
     for item in items.values():
@@ -65,7 +66,7 @@ def _item(item: Row) -> Iterator[Row]:
         yield {"type": "web_search_call", "id": item.get("id"), "query": item.get("query")}
         return
     else:
-        yield from [] if kind in _SILENT else [{"type": f"codex {kind}"}]
+        yield from [] if kind in _SILENT else [rows.unknown(kind)]
         return
     yield rows.message("assistant", [rows.call(item.get("id"), tool, arguments)])
     if status != "in_progress":

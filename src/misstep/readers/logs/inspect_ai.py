@@ -22,9 +22,10 @@ def read(document: Row, name: str) -> Iterator[Row]:
     run = mapping(document.get("eval"))
     for sample in map(mapping, listed(document.get("samples", [document]))):
         texts, events = mapping(sample.get("attachments")), list(map(mapping, listed(sample.get("events"))))
-        messages = [one for message in listed(sample.get("messages")) for one in _message(_resolved(message, texts))]
-        if not messages:
+        if sample.get("messages") == []:  # It never began.
             continue
+        given = (_resolved(mapping(message), texts) for message in listed(sample.get("messages")))
+        messages = [one for message in given for one in _message(message)]
         if error := mapping(sample.get("error")).get("message"):
             messages.append(rows.gap(GapKind.PROVIDER_ERROR, f"The run stopped on an error: {str(error)[:200]}"))
         offered = (
@@ -58,7 +59,10 @@ def _resolved(value: Any, texts: Row) -> Any:
 
 
 def _message(message: Row) -> Iterator[Row]:
-    role, content = message["role"], message.get("content")
+    role, content = word(message.get("role")), message.get("content")
+    if role is None:
+        yield rows.unknown(message.get("type"))
+        return
     if role == "tool":
         error = message.get("error") or message.get("tool_error")
         cause = mapping(error).get("message", error)
@@ -83,6 +87,7 @@ def _part(part: Any) -> Iterator[Any]:
 
 def _reward(scores: Row) -> float | None:
     values = [mapping(score).get("value") for score in scores.values()]
-    if len(values) != 1 or not isinstance(values[0], str | int | float):
-        return None
-    return _GRADES.get(values[0]) if isinstance(values[0], str) else float(values[0])
+    value = values[0] if len(values) == 1 else None
+    if isinstance(value, str):
+        return _GRADES.get(value)
+    return float(value) if isinstance(value, int | float) and abs(value) < 1e300 else None

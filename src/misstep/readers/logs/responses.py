@@ -8,6 +8,8 @@ from misstep.readers.logs import rows
 from misstep.readers.logs.rows import Row
 
 _CALLS = ("_call", "_call_output", "_call_result")
+_APPROVAL = "tool_approval_item"
+"""It repeats its call."""
 
 
 def claims(document: Row) -> bool:
@@ -23,9 +25,8 @@ def read(document: Row) -> Iterator[Row]:
     given = _given(first(document, "input", "items", "originalInput"))
     if first(document, "previous_response_id", "conversation") or not any(one.get("role") == "user" for one in given):
         given.insert(0, rows.missing_request())
-    # A request for approval repeats its call.
-    generated = [one for one in map(mapping, listed(document.get("generatedItems"))) if "rawItem" in one]
-    messages = given + [one["rawItem"] for one in generated if one.get("type") != "tool_approval_item"]
+    generated = [one for one in map(mapping, listed(document.get("generatedItems"))) if one.get("type") != _APPROVAL]
+    messages = given + [one.get("rawItem") or rows.unknown(one.get("type")) for one in generated]
     messages += listed(document.get("output"))
     if error := mapping(document.get("error")):
         messages.append(rows.provider_error(error.get("message")))

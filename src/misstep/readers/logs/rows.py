@@ -2,18 +2,24 @@
 
 from typing import Any
 
+from misstep.dialects.payloads.values import first, word
 from misstep.model.telemetry import GAP_MESSAGE
 from misstep.model.trajectory import GapKind
 
 Row = dict[str, Any]
 INTERRUPTED = "[Request interrupted by user]"
+_STEP_KEYS = frozenset(
+    {"role", "tool", "tool_name", "toolName", "arguments", "args", "input", "output", "result", "command"}
+)
+_STEP_TYPES = ("_call", "_use", "_output", "_result")
 
 
 def row(conversation_id: Any, messages: list[Row], service: Any, version: Any = None, **metadata: Any) -> Row:
     """`service.name` rather than `service`, so that the option `--service` overrules it."""
     metadata |= {"service.name": service, "service.version": version}
     known = {key: value for key, value in metadata.items() if value not in (None, "")}
-    return {"id": conversation_id, "messages": messages, "metadata": known}
+    named = [one if type(one) is dict and word(first(one, "role", "type")) else unknown(None) for one in messages]
+    return {"id": conversation_id, "messages": named, "metadata": known}
 
 
 def message(role: str, content: Any, time: Any = None) -> Row:
@@ -35,6 +41,21 @@ def command_output(exit_code: Any, output: Any) -> Row:
 
 def gap(kind: GapKind, text: str) -> Row:
     return {"type": GAP_MESSAGE, "kind": kind.value, "message": text}
+
+
+def unknown(kind: Any) -> Row:
+    what = f"of the unknown kind {name[:60]!r}" if (name := word(kind)) else "with no role or type"
+    return gap(GapKind.UNKNOWN_ITEM, f"An item {what} was not read.")
+
+
+def may_be_a_step(line: Row) -> bool:
+    """For a line of an unknown type. Coding agents keep adding bookkeeping, which has no speaker, call or result."""
+    inner = (one for value in line.values() for one in (value if type(value) is list else [value]))
+    return any(
+        not _STEP_KEYS.isdisjoint(one) or str(one.get("type")).endswith(_STEP_TYPES)
+        for one in (line, *inner)
+        if type(one) is dict
+    )
 
 
 def provider_error(cause: Any) -> Row:

@@ -62,9 +62,10 @@ def _as_chat(one: Row) -> Row:
         return one
     items = list(map(mapping, one["output"]))
     calls = [item for item in items if item.get("type") == "function_call"]
+    parts = (listed(item.get("content")) if item.get("type") == "message" else [item] for item in items)
     return {
         "role": "assistant",
-        "content": [part for item in items if item.get("type") == "message" for part in listed(item.get("content"))],
+        "content": [{"type": "untyped"} | mapping(part) for some in parts for part in some if part not in calls],
         "tool_calls": [rows.call(call.get("call_id"), call.get("name"), call.get("arguments")) for call in calls],
     }
 
