@@ -228,6 +228,45 @@ def test_a_session_that_is_still_at_work_has_not_stopped_early(read, lines, endi
     assert [finding.bucket for finding in misstep.grade(None, ended).findings] == ["premature_stop"]
 
 
+SUMMARY = said("user", "This session is being continued from a previous conversation.", isCompactSummary=True)
+AGAIN = "And for the bowls?"
+TYPED_MEANWHILE = {"type": "attachment", "attachment": {"type": "queued_command", "prompt": AGAIN}}
+STEERED = rollout(codex(FOUND, {"role": "user", "content": [{"type": "input_text", "text": AGAIN}]}))
+COMPLETED = {"type": "event_msg", "payload": {"type": "task_complete"}}
+
+
+@pytest.mark.parametrize(
+    ("lines", "gaps", "findings"),
+    [
+        (claude(*CLAUDE_TURN[:3], SUMMARY, said("user", AGAIN), CLAUDE_TURN[3]), {"missing_root"}, []),
+        (claude(*CLAUDE_TURN[:3], TYPED_MEANWHILE, CLAUDE_TURN[3]), {"missing_root"}, []),
+        (claude(*CLAUDE_TURN[:3], SUMMARY), {"missing_root"}, []),
+        (claude(said("user", AGAIN)), {"missing_root"}, []),
+        (claude(*CLAUDE_TURN[:3], SUMMARY, CLAUDE_TURN[3]), set(), []),
+        (claude(*CLAUDE_TURN[:3], said("user", AGAIN), CLAUDE_TURN[3]), set(), ["premature_stop"]),
+        (STEERED, {"missing_root"}, []),
+        ([*STEERED[:-2], COMPLETED, *STEERED[-2:]], set(), ["premature_stop"]),
+    ],
+)
+def test_a_turn_that_the_program_broke_off_has_not_stopped_early(read, lines, gaps, findings):
+    [trajectory] = read(lines)
+    assert (gap_kinds(trajectory), [one.bucket for one in misstep.grade(None, trajectory).findings]) == (gaps, findings)
+
+
+@pytest.mark.parametrize(
+    ("lines", "steps"),
+    [
+        (codex(FOUND), STEPS),
+        ([{"record_type": "state"}, *codex(FOUND)[2:]], STEPS[1:]),
+        (rollout(codex(FOUND))[2:], STEPS),
+        ([{"type": "world_state", "payload": {}}, *rollout(codex(FOUND))[4:-1]], STEPS[1:2]),
+    ],
+)
+def test_the_tail_of_a_codex_log_is_read_and_lacks_its_history(read, lines, steps):
+    [trajectory] = read(lines)
+    assert (read_steps(trajectory), trajectory.gaps[0].kind) == (steps, "missing_history")
+
+
 def codex_exec(*items, ending=({"type": "turn.completed", "usage": {"input_tokens": 9}},)):
     lines = [{"type": "thread.started", "thread_id": "x"}, {"type": "turn.started"}]
     for at, item in enumerate(items):

@@ -54,7 +54,7 @@ def _messages(steps: list[Row], agent: str | None) -> Iterator[Row]:
             role = "system"
         elif role == "user" and agent == "claude-code" and text.startswith(_SUMMARY):
             role, parts = "system", [] if has_spoken else parts
-            yield from [] if has_spoken else [rows.summarized_start()]
+            yield rows.BREAK if has_spoken else rows.summarized_start()
         elif role == "agent" and agent == "claude-code" and text.startswith("API Error:"):
             parts = []
             yield rows.provider_error(text)

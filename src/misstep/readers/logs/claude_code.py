@@ -147,6 +147,7 @@ def _messages(session: list[Row], is_sub_agent: bool) -> list[Row]:
             else:
                 messages.append(rows.message("assistant", blocks, time))
         elif line.get("isCompactSummary"):  # Where the turns themselves are known, it must not vouch for them.
+            messages.append(rows.BREAK)
             if not any(one.get("role") == "assistant" for one in messages):
                 messages += rows.summarized_start(), rows.message("system", blocks)
         elif kind == "user" and type(content) is str and content.lstrip().startswith("<command-"):
@@ -213,6 +214,7 @@ def _attachment(line: Row) -> Iterator[Row]:
     """What the program put before the model, or what the user typed while it worked."""
     attachment = mapping(line.get("attachment"))
     if attachment.get("type") == "queued_command":
+        yield rows.BREAK
         prompt = attachment.get("prompt")
         blocks = [_text(prompt)] if type(prompt) is str else list(map(mapping, listed(prompt)))
         yield from _user_line(line, blocks, is_harness=attachment.get("commandMode", "prompt") != "prompt")

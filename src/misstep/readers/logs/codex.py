@@ -5,12 +5,30 @@ from collections.abc import Iterator
 from typing import Any
 
 from misstep.dialects.payloads.values import count, first, listed, mapping, word
+from misstep.model.trajectory import GapKind
 from misstep.readers.logs import rows
 from misstep.readers.logs.rows import Row
 
 _LINES = (
     *("session_meta", "response_item", "event_msg", "turn_context", "compacted"),
     *("world_state", "session_state", "token_usage_record", "inter_agent_communication_metadata"),
+)
+_TASK_MARKS = ("task_started", "task_complete")
+_ITEMS = ("message", "reasoning", "function_call", "function_call_output")
+_ITEM_KEYS = frozenset(
+    {
+        "type",
+        "id",
+        "status",
+        "role",
+        "content",
+        "summary",
+        "encrypted_content",
+        "name",
+        "arguments",
+        "call_id",
+        "output",
+    }
 )
 _HARNESS_NOTE = re.compile(r"# AGENTS\.md instructions|<(\w+_\w+|skill|INSTRUCTIONS)\b[^>]*>.*</\1>\s*\Z", re.DOTALL)
 _COMMAND_OUTPUT = re.compile(
@@ -26,7 +44,12 @@ _REFUSAL = re.compile(
 
 def claims(line: Row) -> bool:
     """The first releases wrote a header, and then the items bare."""
-    return ("payload" in line and line.get("type") in _LINES) or {"id", "timestamp", "instructions"} <= line.keys()
+    kind = line.get("type")
+    is_item = (
+        kind in _ITEMS and line.keys() <= _ITEM_KEYS and not line.keys().isdisjoint(("role", "call_id", "summary"))
+    )
+    is_early = is_item or line == {"record_type": "state"} or {"id", "timestamp", "instructions"} <= line.keys()
+    return is_early or ("payload" in line and kind in _LINES)
 
 
 def read(lines: list[Row]) -> Iterator[Row]:
@@ -67,12 +90,14 @@ def _branches(session: list[Row]) -> list[list[Row]]:
 
 def _conversation(header: Row, session: list[Row]) -> Iterator[Row]:
     messages = list(_messages(session))
-    if not any(one.get("role") in ("user", "assistant") for one in messages):
+    if not any(one.get("role") in ("user", "assistant") or str(one.get("type")).endswith("_call") for one in messages):
         return
     payloads = [mapping(line.get("payload")) for line in reversed(session)]
-    marks = (kind for payload in payloads if (kind := payload.get("type")) in ("task_started", "task_complete"))
+    marks = (kind for payload in payloads if (kind := payload.get("type")) in _TASK_MARKS)
     if rows.awaits_the_model(messages) and next(marks, None) != "task_complete":
         messages.append(rows.unfinished())
+    if not header:
+        messages.insert(0, rows.gap(GapKind.MISSING_HISTORY, "The log has no header, so its start may be missing."))
     totals = (mapping(mapping(payload.get("info")).get("total_token_usage")) for payload in payloads)
     usage: Row = next(filter(None, totals), {})
     instructions = first(header, "base_instructions", "instructions")
@@ -91,11 +116,15 @@ def _conversation(header: Row, session: list[Row]) -> Iterator[Row]:
 def _messages(session: list[Row]) -> Iterator[Row]:
     typed = _all_typed(session)
     failed = {_failed_call(mapping(line.get("payload"))) for line in session} - {None}
-    has_spoken = False
+    has_spoken = is_at_work = False
     for line in session:
         kind, time, payload = line.get("type"), line.get("timestamp"), mapping(line.get("payload"))
+        if payload.get("type") in _TASK_MARKS:
+            is_at_work = False
         if kind == "response_item" or (kind and "payload" not in line):
             has_spoken |= (payload or line).get("role") == "assistant"
+            yield from [rows.BREAK] * (is_at_work and payload.get("role") == "user")
+            is_at_work |= "call_id" in payload
             yield from (one | ({"timestamp": time} if time else {}) for one in _item(payload or line, typed, failed))
         elif kind == "compacted" and not has_spoken:
             yield from (rows.summarized_start(), rows.message("system", payload.get("message")))

@@ -1,5 +1,6 @@
 """The messages that a transcript's row is made of."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from misstep.dialects.payloads.values import first, word
@@ -8,6 +9,7 @@ from misstep.model.trajectory import GapKind
 
 Row = dict[str, Any]
 INTERRUPTED = "[Request interrupted by user]"
+_NOTES = ("system", "developer")
 _STEP_KEYS = frozenset(
     {"role", "tool", "tool_name", "toolName", "arguments", "args", "input", "output", "result", "command"}
 )
@@ -18,8 +20,8 @@ def row(conversation_id: Any, messages: list[Row], service: Any, version: Any = 
     """`service.name` rather than `service`, so that the option `--service` overrules it."""
     metadata |= {"service.name": service, "service.version": version}
     known = {key: value for key, value in metadata.items() if value not in (None, "")}
-    named = [one if type(one) is dict and word(first(one, "role", "type")) else unknown(None) for one in messages]
-    return {"id": conversation_id, "messages": named, "metadata": known}
+    named = (one if type(one) is dict and word(first(one, "role", "type")) else unknown(None) for one in messages)
+    return {"id": conversation_id, "messages": list(_without_idle_breaks(named)), "metadata": known}
 
 
 def message(role: str, content: Any, time: Any = None) -> Row:
@@ -72,8 +74,30 @@ def unfinished() -> Row:
 
 def awaits_the_model(messages: list[Row]) -> bool:
     """A coding agent's program always asks the model next, so such a log is still being written, or was cut off."""
-    last = next((one for one in reversed(messages) if one.get("role") not in ("system", "developer")), {})
-    return last.get("role") == "tool" or str(last.get("type")).endswith("_call_output")
+    turns = [one for one in messages if one is not BREAK and one.get("role") not in _NOTES]
+    return all(one.get("role") == "user" for one in turns) or _is_result(turns[-1])
+
+
+BREAK = gap(GapKind.MISSING_ROOT, "The turn was broken off before the model could answer.")
+"""Where the program stopped the loop: to compact the history, or to pass on what the user typed meanwhile."""
+
+
+def _without_idle_breaks(messages: Iterable[Row]) -> Iterator[Row]:
+    """A break matters only between a result and the user's next message, where it would look like giving up."""
+    waits = broke = False
+    for one in messages:
+        if one is BREAK:
+            broke = waits
+            continue
+        if broke and one.get("role") == "user":
+            yield dict(BREAK)
+        if one.get("role") not in _NOTES:
+            waits, broke = _is_result(one), False
+        yield one
+
+
+def _is_result(message: Row) -> bool:
+    return message.get("role") == "tool" or str(message.get("type")).endswith("_call_output")
 
 
 def summarized_start() -> Row:
