@@ -141,3 +141,47 @@ def test_a_models_refusal_is_its_reply(bench):
     refusal = said("", content=[{"type": "refusal", "refusal": "I will not."}])
     result, _ = play(bench, lambda _: response(refusal), api="responses")
     assert result.samples[0].scores["g"].submission == "I will not."
+
+
+HOSTED = {"type": "mcp_call", "id": "m", "server_label": "s", "name": "void", "arguments": '{"order": "W-12"}'}
+SEARCH = {"type": "web_search_call", "id": "w", "status": "completed", "action": {"type": "search", "query": "W-12"}}
+CANCEL = {"input": ["Cancel order W-12.", "Thanks"], "ground_truth": "Bye", "tool_results": {"cancel": {"ok": True}}}
+DONE = said("Order W-12 has been cancelled.")
+
+
+def play_hosted(bench, *answers, **target):
+    left = iter([*answers, [said("Bye.")]])
+    return play(bench, lambda _: {"output": next(left)}, [CANCEL], api="responses", **target)
+
+
+def test_each_hosted_call_is_one_step_in_its_place(bench):
+    search = {"type": "web_search"}
+    answers = [said("Looking."), SEARCH, called()], [THOUGHT, HOSTED | {"output": "voided"}, DONE]
+    result, requests = play_hosted(bench, *answers, params={"tools": [search]})
+    names = [name for name, _ in bench.steps(result.samples[0])]
+    assert names == ["user", "assistant", "web_search", "cancel", "void", "assistant", "user", "assistant"]
+    assert bench.sql("SELECT result FROM steps WHERE tool = 'void'") == [("voided",)]
+    assert bench.sql("SELECT kind FROM gaps WHERE kind <> 'no_tool_result'") == []
+    assert result.passed and [tool["type"] for tool in requests[0].json["tools"]] == ["function", "web_search"]
+
+
+@pytest.mark.parametrize(
+    ("item", "gaps", "is_blamed"),
+    [
+        (HOSTED | {"name": "cancel_order", "output": '{"status": "cancelled"}'}, [], False),
+        (HOSTED | {"name": "cancel_order", "error": "The server is down."}, [], True),
+        ({"type": "hologram"}, [("unknown_item",)], False),
+    ],
+)
+def test_a_claim_is_held_against_what_the_provider_did(bench, item, gaps, is_blamed):
+    play_hosted(bench, [item, DONE])
+    assert bench.sql("SELECT kind FROM gaps") == gaps
+    assert bool(bench.sql("SELECT bucket FROM findings WHERE severity = 'error'")) == is_blamed
+
+
+def test_an_extractor_sees_a_hosted_call(bench):
+    grader = CONTAINS | {"extractor": "tool_output", "extractor_config": {"tool_name": "void"}}
+    with serving(lambda _: response(HOSTED | {"output": "voided"}, DONE)) as server:
+        target = {"kind": "openai", "model": "m", "base_url": server.url, "api": "responses"}
+        bench.suite([{"input": "Cancel W-12", "ground_truth": "voided"}], target=target, graders={"g": grader})
+        assert bench.run().samples[0].scores["g"].submission == "voided"

@@ -4,8 +4,10 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from misstep.dialects.events import CALL, RESULT, TEXT, Item
+from misstep.dialects.payloads.parts import read_parts
 from misstep.loading.files import read_document, read_text
 from misstep.model import jsontext
 from misstep.model.contract import Contract
@@ -15,7 +17,7 @@ from misstep.suites.recording import RecordedCall, Recording
 from misstep.suites.sample import Sample
 from misstep.suites.spec.suite import Suite
 from misstep.suites.spec.targets import OpenAISpec
-from misstep.suites.targets.openai_apis import LENGTH, ChatApi, ChatCompletions, ModelAnswer, Responses
+from misstep.suites.targets.openai_apis import LENGTH, ChatApi, ChatCompletions, Json, ModelAnswer, Responses
 from misstep.suites.targets.target import Target, TargetError
 from misstep.suites.targets.tool_definitions import definitions_of, descriptions, redescribed
 from misstep.suites.targets.tool_script import scripted_result
@@ -112,6 +114,8 @@ class OpenAITarget(Target):
         if answer.cut_by:
             raise TargetError(_unfinished(answer))
         recording.model_call("\n\n".join(answer.texts), answer.calls, answer.tokens)
+        if answer.hosted:
+            _record_hosted(recording, answer.hosted)
         recording.messages[-1] += map(messages.assistant_message, answer.texts)
         return answer.calls
 
@@ -132,6 +136,23 @@ class OpenAITarget(Target):
                 if error.status not in _WORTH_RETRYING or tries == _TRIES or pause >= recording.seconds_left():
                     raise TargetError(str(error)) from None
                 time.sleep(pause)
+
+
+def _record_hosted(recording: Recording, hosted: Sequence[Json]) -> None:
+    """They open the last model call's answer as they are, so that assembly makes a step or a gap of each."""
+    answer = recording._history[-1]
+    answer["parts"][:0] = hosted
+    recording._spans[-1].attributes["gen_ai.output.messages"] = jsontext.dumps([answer])
+    items: list[Item] = []
+    read_parts(list(hosted), TEXT, items)
+    for item in items:
+        if item.kind is CALL:
+            arguments = item.args if isinstance(item.args, str) else jsontext.dumps(item.args)
+            recording.messages[-1].append(messages.call_message(item.call_id or "", item.tool, arguments))
+        elif item.kind is RESULT:
+            recording.messages[-1].append(messages.return_message(item.call_id or "", item.text or "", item.failed))
+        elif item.kind is TEXT:
+            recording.messages[-1].append(messages.assistant_message(item.text))
 
 
 def _unfinished(answer: ModelAnswer) -> str:

@@ -1,6 +1,7 @@
 """One conversation with a model, as each of OpenAI's two APIs writes it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from misstep.model import jsontext
@@ -19,6 +20,8 @@ class ModelAnswer(NamedTuple):
     tokens: tuple[Any, Any]
     cut_by: str | None
     """Why the model did not finish, if it did not."""
+    hosted: Sequence[Json] = ()
+    """What came before `texts` and `calls`: the provider's own items, and what the model said between them."""
 
 
 class ChatApi(ABC):
@@ -91,19 +94,24 @@ class Responses(ChatApi):
         flat = [{"type": "function", "strict": False, "parameters": None} | tool["function"] for tool in tools]
         params = _for_responses(params)
         self._limit = params.get("max_output_tokens")
-        return {"store": False} | params | {"input": self._items} | ({"tools": flat} if flat else {})
+        offered = [*flat, *(params.get("tools") or ())]
+        return {"store": False} | params | {"input": self._items} | ({"tools": offered} if offered else {})
 
     def add_answer(self, body: Json) -> ModelAnswer:
         if (status := body.get("status")) not in (None, "completed", "incomplete"):
             cause = (body.get("error") or {}).get("message") or "no cause was given"
             raise TargetError(f"the response has the status {status!r}: {cause}"[:400])
-        texts, calls, echoed = [], [], []
+        texts: list[str] = []
+        calls, echoed, hosted = [], [], []
         for at, item in enumerate(body["output"]):
             if item["type"] == "message":
                 texts.append("".join(part.get("text") or part.get("refusal") or "" for part in item["content"]))
             elif item["type"] == "function_call":
                 calls.append(call := self._call(item.get("call_id"), item, at))
                 item = item | {"call_id": call.id, "arguments": call.arguments}
+            elif item["type"] not in ("reasoning", "mcp_list_tools"):
+                hosted += [*({"type": "text", "content": text} for text in texts), item]
+                texts = []
             echoed.append(item)  # reasoning too, or the model would lose its train of thought at each call
         self._items += echoed
         usage, cut_by = body.get("usage") or {}, None
@@ -112,9 +120,8 @@ class Responses(ChatApi):
             cut_by = LENGTH if reason == "max_output_tokens" else reason
         elif self._limit and usage.get("output_tokens") == self._limit:  # llama.cpp calls a cut answer completed
             cut_by = LENGTH
-        return ModelAnswer(
-            [*filter(None, texts)], calls, (usage.get("input_tokens"), usage.get("output_tokens")), cut_by
-        )
+        tokens = usage.get("input_tokens"), usage.get("output_tokens")
+        return ModelAnswer([*filter(None, texts)], calls, tokens, cut_by, hosted)
 
 
 def _for_responses(params: Json) -> Json:
