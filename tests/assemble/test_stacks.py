@@ -272,3 +272,74 @@ def test_beeais_events_are_one_call_each():
         turn.span("update", update, scope="openinference.beeai")
     assert told(only(turn).steps)[1] == ("find", {"id": 1}, "dawn")
     assert [step.text for step in only(turn).steps[2:]] == [ANSWER]
+
+
+SEAT = asks(call("reserve_seat", "a", ferry="FE-310"))
+NO_RESULT = "The function `reserve_seat` failed and returned no result."
+
+
+def async_note(status, outcome=None):
+    return json.dumps({"type": "async_tool", "status": status, "tool_call_id": "a", "result": outcome})
+
+
+def voiced(*rounds):
+    """Each round is what Pipecat's history gained, and what the model then said."""
+    turn, history = Turn(dialect="pipecat"), []
+    for added, said in rounds:
+        history += added
+        shared = {"gen_ai.operation.name": "chat", "tools": '[{"name": "reserve_seat"}]'}
+        turn.span("llm", shared | {"input": json.dumps(history), "output": said})
+    return only(turn).steps
+
+
+@pytest.mark.parametrize(
+    ("content", "status"),
+    [
+        ("CANCELLED", "error"),
+        (json.dumps(NO_RESULT), "error"),
+        (json.dumps({"value": NO_RESULT}), "error"),
+        ('"The function `reserve_seat` is not currently available."', "error"),
+        ("IN_PROGRESS", "unknown"),
+        ('{"value": "IN_PROGRESS"}', "unknown"),
+        (async_note("running"), "unknown"),
+        ("COMPLETED", "ok"),
+        ('"CANCELLED"', "ok"),
+    ],
+)
+def test_what_pipecat_says_in_place_of_a_result(content, status):
+    assert voiced((ASKED, None), ([SEAT, result("a", content)], "Reserved."))[1].status == status
+    turn = Turn(dialect="pipecat")
+    own = {"tool.function_name": "reserve_seat", "tool.result": content}
+    turn.span("llm_tool_result", own | {"gen_ai.operation.name": "llm_tool_result"})
+    assert only(turn).steps[0].status == status
+
+
+@pytest.mark.parametrize("role", ["developer", "user"])
+@pytest.mark.parametrize("talks_on", [False, True])
+@pytest.mark.parametrize(
+    ("outcome", "status"),
+    [('{"seat": "4A"}', "ok"), ("CANCELLED: this tool call was cancelled before it returned a result", "error")],
+)
+def test_a_later_message_settles_a_call_that_pipecat_ran_in_the_background(role, talks_on, outcome, status):
+    started = [SEAT, result("a", async_note("running")), reply("One moment.")]
+    notes = [{"role": role, "content": async_note(*one)} for one in (("running", "50"), ("finished", outcome))]
+    small_talk = [([*started, user("Is it windy?")], "No."), ([reply("No."), *notes], "Reserved.")]
+    steps = voiced((ASKED, "One moment."), *(small_talk if talks_on else [([*started, *notes], "Reserved.")]))
+    between = ["Is it windy?", "No."] * talks_on
+    assert [step.text or step.result for step in steps[1:]] == ["One moment.", outcome, *between, "Reserved."]
+    assert steps[2].status == status
+
+
+def test_a_late_result_is_told_from_the_users_words_in_the_same_message():
+    both = user([{"type": "text", "text": text} for text in (async_note("finished", "4A"), "Well?")])
+    steps = voiced((ASKED, "Wait."), ([reply("Wait."), SEAT, result("a", async_note("running")), both], "Seat 4A."))
+    assert [step.text or step.result for step in steps[2:]] == ["4A", "Well?", "Seat 4A."]
+
+
+def test_words_that_pipecat_lists_after_the_result_came_with_the_call():
+    steps = voiced(
+        (ASKED, "One moment."),
+        ([SEAT, result("a", "4A"), reply("One moment.")], "Seat 4A."),
+        ([reply("Seat 4A."), user("Thanks.")], "Bye."),
+    )
+    assert [step.text or step.result for step in steps[1:]] == ["One moment.", "4A", "Seat 4A.", "Thanks.", "Bye."]

@@ -94,7 +94,7 @@ def pair_earlier_results(dialogue: Dialogue, inputs: list[Item], before: int) ->
     """Give calls that still wait the results that a request holds before its anchor."""
     waiting = dialogue.unanswered
     for call_id in list(islice(reversed(waiting), _MAX_OPEN_IDS)):
-        if all(call.result is not None for call in waiting[call_id]):
+        if not any(map(_waits, waiting[call_id])):
             del waiting[call_id]
     latest = dialogue.batches[-1] if dialogue.batches else []
     if not waiting or (len(waiting) == len(latest) == 1 and latest[0].result is None):
@@ -110,5 +110,10 @@ def pair_earlier_results(dialogue: Dialogue, inputs: list[Item], before: int) ->
         elif item.kind is CALL:
             seen.add(item.call_id)
             call = dialogue.find(item)
-            if at < before and call and call.result is None and item.call_id in results:
+            if at < before and call and _waits(call) and item.call_id in results:
                 call.result = results[item.call_id]
+
+
+def _waits(call: DialogueEntry) -> bool:
+    """A result with no text may be the stand-in for a tool that still runs."""
+    return call.result is None or (call.result.text is None and not call.result.failed)
