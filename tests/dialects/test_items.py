@@ -216,3 +216,62 @@ def test_an_unknown_item_is_a_gap(item):
     ]
     messages = {"gen_ai.input.messages": [user("Go on.")], "gen_ai.output.messages": [item, reply("Done.")]}
     assert "unknown_item" in gap_kinds(traced(**messages))
+
+
+ROOMS = {"rooms": [{"id": "R-2"}]}
+
+
+@pytest.mark.parametrize(
+    ("texts", "data", "kept"),
+    [
+        (["One is free."], ROOMS, {"text": "One is free."} | ROOMS),
+        (["Sent."], {"text": "Hi"}, {"text": "Sent.", "structuredContent": {"text": "Hi"}}),
+        ([""], ROOMS, ROOMS),
+        ([json.dumps(ROOMS, indent=2)], ROOMS, None),
+        (["R-2"], {"result": "R-2"}, None),
+        (["2"], {"result": 2}, None),
+        (["R-2", "R-3"], {"result": ["R-2", "R-3"]}, None),
+        (['{"id": 2}', '{"id": 3}'], {"result": [{"id": 2}, {"id": 3}]}, None),
+    ],
+)
+def test_mcps_structured_content_is_kept_unless_the_text_repeats_it(texts, data, kept):
+    envelope = {"content": [{"type": "text", "text": text} for text in texts], "structuredContent": data}
+    blocks = ", ".join(f"TextContent(type='text', text={text!r}, meta=None)" for text in texts)
+    printed = f"meta=None content=[{blocks}] structured_content={data!r} is_error=False"
+    for value in (envelope, json.dumps(envelope), printed):
+        text = read_result(value).text
+        assert (json.loads(text) == kept) if kept else (text == "\n".join(texts))
+
+
+def test_an_mcp_call_that_asks_for_input_did_not_run():
+    asking = {"requestState": "s", "resultType": "input_required"}
+    printed = "meta=None result_type='input_required' input_requests=None request_state='s'"
+    assert [read_result(value).failed for value in (asking, json.dumps(asking), printed)] == [True] * 3
+    assert not read_result({"resultType": "vector", "result": [1]}).failed
+
+
+BOOK = says({"type": "tool-call", "toolCallId": "a", "toolName": "book", "input": {}})
+
+
+@pytest.mark.parametrize("kind", ["text", "json", "error-text", "error-json"])
+def test_the_ai_sdks_envelope_may_gain_keys(kind):
+    output = {"nextYear": 1, "type": kind, "value": "Room 2"}
+    answer = {"role": "tool", "content": [{"type": "tool-result", "toolCallId": "a", "output": output}]}
+    assert calls(chat(BOOK, answer)) == [("book", {}, "Room 2", "error" in kind)]
+    alone = read_result(json.dumps(output))
+    assert (alone.text, alone.failed) == (("Room 2", True) if "error" in kind else (json.dumps(output), False))
+
+
+def test_an_unknown_part_of_a_tool_message_is_no_result():
+    parts = [{"type": "tool-postponed", "toolCallId": "a"}]
+    trajectory = chat(BOOK, {"role": "tool", "content": parts})
+    assert (trajectory.steps[1].status, gap_kinds(trajectory)) == ("unknown", {"unknown_item", "no_tool_result"})
+    assert json.loads(chat(BOOK, {"role": "tool", "tool_call_id": "a", "content": parts}).steps[1].result) == parts
+
+
+def test_anthropics_result_may_be_running_and_then_failed():
+    running, failed = (
+        user([{"type": "tool_result", "tool_use_id": "a", "content": text, "status": status}])
+        for text, status in (("Half way", "running"), ("Room 2 is gone", "failed"))
+    )
+    assert calls(chat(BOOK, running, failed)) == [("book", {}, "Room 2 is gone", True)]

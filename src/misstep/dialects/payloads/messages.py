@@ -17,6 +17,7 @@ SPEAKERS: dict[str, ItemKind] = {
     **dict.fromkeys(("tool", "function", "ipython", "tool-response"), RESULT),
 }
 _MAX_PARALLEL = 64
+_CALL_ID_KEYS = ("tool_call_id", "toolCallId", "call_id")
 _PART_SIGNS = ('"type"', '"text"', '"toolUse"', '"toolResult"')
 _PART_TYPES = frozenset(
     {"text", "input_text", "output_text", "image", "image_url", "input_image", "thinking", "reasoning"}
@@ -143,18 +144,20 @@ def _langchain(message: dict[str, Any]) -> tuple[ItemKind | None, dict[str, Any]
 
 def _read_tool_message(message: dict[str, Any], content: Any, into: list[Item]) -> None:
     parts = embedded_parts(content) if type(content) is str else content
-    if type(parts) is list and any(map(_is_result_part, parts)):
+    call_id = first(message, *_CALL_ID_KEYS)
+    if type(parts) is list and any(_is_result_part(part, call_id) for part in parts):
         read_parts(parts, RESULT, into)
         return
-    call_id = first(message, "tool_call_id", "toolCallId", "call_id")
     call_id = call_id or mapping(message.get("additional_kwargs")).get("tool_call_id") or message.get("id")
     failed = message.get("status") == "error" or first(message, "is_error", "tool_call_error") is True
     into.append(read_result(content, word(first(message, "name", "tool_name")), word(call_id), failed))
 
 
-def _is_result_part(part: Any) -> bool:
+def _is_result_part(part: Any, call_id: Any) -> bool:
+    """Where the parts name their calls and the message does not, they are no data of the tool's."""
     return type(part) is dict and (
         is_tool_part(part.get("type"))
+        or (not call_id and "type" in part and not part.keys().isdisjoint(_CALL_ID_KEYS))
         or part.get("type") in ("tool-approval-response", "tool_approval_response")
         or bool(first(part, "toolResult", "function_response", "functionResponse"))
     )

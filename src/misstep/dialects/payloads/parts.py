@@ -7,7 +7,7 @@ from misstep.dialects.payloads import citations, media, streams
 from misstep.dialects.payloads.built_in_tools import is_built_in, read_built_in, unhosted
 from misstep.dialects.payloads.denials import denied_result, read_approval
 from misstep.dialects.payloads.invocations import is_invocation, read_invocation
-from misstep.dialects.payloads.results import read_result, without_result_key
+from misstep.dialects.payloads.results import read_result, without_new_keys, without_result_key
 from misstep.dialects.payloads.values import first, is_hidden, listed, mapping, word
 
 _TEXTS = frozenset({"text", "input_text", "output_text", "refusal", "text-delta"})
@@ -164,11 +164,17 @@ def _tool_part(kind: str, part: dict[str, Any], into: list[Item]) -> None:
 
 def _result_part(kind: str, part: dict[str, Any]) -> Item:
     call_id, name = word(first(part, *_ID_KEYS)), word(first(part, "name", "toolName"))
-    failed = first(part, "is_error", "isError") is True or part.get("status") == "error" or kind == "tool-error"
+    failed = (
+        first(part, "is_error", "isError") is True or part.get("status") in ("error", "failed") or kind == "tool-error"
+    )
     failed |= kind == "function_call_result" and part.get("status") == "incomplete"
     value = first(part, *_RESULT_KEYS)
     if kind == "tool-output-denied" or part.get("outcome") == "denied":
         return denied_result(value, name, call_id)
+    if kind == "tool_result" and part.get("status") == "running":  # A later result ends the call.
+        return Item(RESULT, None, name, call_id)
+    if kind == "tool-result" and "result" not in part:
+        value = without_new_keys(value)
     if value is None and kind == "tool_result":
         return Item(RESULT, "", name, call_id, failed=failed)
     return read_result(without_result_key(value) if kind == "function_response" else value, name, call_id, failed)

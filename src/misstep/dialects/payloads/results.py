@@ -6,7 +6,7 @@ from typing import Any
 from misstep.dialects.events import RESULT, Item
 from misstep.dialects.payloads import media
 from misstep.dialects.payloads.denials import STOCK_DENIAL, denial, is_denial
-from misstep.dialects.payloads.values import first, from_repr, is_hidden, word
+from misstep.dialects.payloads.values import decoded, first, from_repr, is_hidden, word
 from misstep.model import jsontext
 
 _WRAPPER_START = re.compile(
@@ -19,9 +19,11 @@ _BLOCK_KEYS = frozenset(
 )
 _MCP_SIGNS = ("isError", "is_error", "structuredContent", "structured_content", "resultType", "result_type", "_meta")
 _MCP_CONTENT = re.compile(r'"content": ?\[\s{0,16}(?:\]|\{\s{0,16}"(?:type|text|annotations|_?meta)")')
-_MCP_PRINTED = ("meta=", "CallToolResult(")
+_MCP_PRINTED = ("meta=", "CallToolResult(", "InputRequiredResult(")
 _MCP_PRINTED_FLAG = re.compile(r"\b(?:isError|is_error)=(True|False)")
 _MCP_PRINTED_TEXT = re.compile(r"""TextContent\(type='text', text=(['"])((?:(?!\1)[^\\]|\\.)*+)""")
+_MCP_PRINTED_DATA = re.compile(r"\bstructured_?[cC]ontent=(\{.*\}),? is_?[eE]rror=")
+_MCP_PRINTED_QUESTION = re.compile(r"\bresult_type='input_required',? input_requests=")
 _SEARCH_RESULT_KEYS = frozenset({"type", "title", "url", "page_age", "encrypted_content"})
 _MAX_WRAPPERS = 6
 
@@ -60,6 +62,13 @@ def without_result_key(value: Any) -> Any:
     return value
 
 
+def without_new_keys(output: Any) -> Any:
+    """The `output` of the AI SDK's result part is always its envelope. Elsewhere, more keys mean a tool's record."""
+    if type(output) is dict and word(output.get("type")) in _VERCEL_OUTPUTS and "value" in output:
+        return {"type": output["type"], "value": output["value"]}
+    return output
+
+
 _NOT_WRAPPED: Any = object()
 
 
@@ -68,6 +77,8 @@ def _opened(value: Any) -> Any:
     if type(value) is str and (
         _WRAPPER_START.match(value)
         or '"tool_call_id"' in value[-400:]
+        or '"error-' in value
+        or '"input_required"' in value
         or ('"content"' in value and _MCP_CONTENT.search(value))
     ):
         return jsontext.parsed(value)
@@ -78,12 +89,15 @@ def _from_printed(printed: str, item: Item) -> Any:
     """MCP's envelope as Python prints it. One that has lost its end has lost its flag too."""
     texts = [from_repr(f"[{quote}{text}{quote}]") for quote, text in _MCP_PRINTED_TEXT.findall(printed)]
     if not texts or any(type(text) is not list for text in texts):
+        item.failed |= _MCP_PRINTED_QUESTION.search(printed) is not None
         return _NOT_WRAPPED
     flags = _MCP_PRINTED_FLAG.findall(printed[-400:])
     item.failed |= flags[-1:] == ["True"]
     item.cut |= not flags
     item.opaque |= "ImageContent(type=" in printed
-    return media.join_texts([text[0] for text in texts])
+    data = _MCP_PRINTED_DATA.search(printed, max(0, printed.rfind(")] structured"), printed.rfind(")], structured")))
+    blocks = [{"text": text[0]} for text in texts]
+    return _with_data(blocks, from_repr(data[1]) if data else None, item)
 
 
 def _unwrap(value: Any, item: Item) -> Any:
@@ -108,10 +122,13 @@ def _unwrap(value: Any, item: Item) -> Any:
         return denial(value.get("reason"))
     if kind and kind.endswith("_tool_result_error"):  # Anthropic's server tools
         item.failed = True
+    if first(value, "resultType", "result_type") == "input_required":  # MCP: it did not run, and must be made again.
+        item.failed = True
+    if kind in ("error-text", "error-json") and "value" in value:
+        item.failed, value = True, without_new_keys(value)
     if kind == "computer_screenshot" or (kind in ("image", "input_image") and _holds_bytes(value)):
         return _blocks([value | {"image": None}], item)
     if kind in _VERCEL_OUTPUTS and "value" in value and value.keys() <= {"type", "value", "providerOptions"}:
-        item.failed |= kind.startswith("error")
         return "null" if value["value"] is None else value["value"]
     if kind == "function_result" and "call_id" in value:  # Agent Framework
         item.failed |= bool(value.get("exception"))
@@ -136,7 +153,22 @@ def _mcp_result(envelope: dict[str, Any], item: Item) -> Any:
         if not blocks:
             return "" if structured is None else structured
         blocks = list(map(_mcp_block, blocks))
-    return _blocks(blocks, item)
+    return _with_data(blocks, structured, item)
+
+
+def _with_data(blocks: list[Any], data: Any, item: Item) -> Any:
+    """MCP's text and its structured content as one result, unless the text repeats the other."""
+    text = _blocks(blocks, item)
+    if text is _NOT_WRAPPED or data is None or data == {}:
+        return text
+    # The Python SDK puts a value that is no object under "result", and writes a block for each item of a list.
+    bare = data["result"] if type(data) is dict and data.keys() == {"result"} else data
+    texts = [block.get("text") for block in blocks]
+    if data == decoded(text) or bare in (text, decoded(text), texts, list(map(decoded, texts))):
+        return text
+    if not text.strip():
+        return data
+    return {"text": text} | (data if type(data) is dict and "text" not in data else {"structuredContent": data})
 
 
 def _mcp_block(block: Any) -> Any:
