@@ -99,9 +99,9 @@ def test_a_search_that_the_provider_ran_is_a_call_whose_result_is_unknown():
 @pytest.mark.parametrize(
     ("messages", "cause"),
     [
-        ([user("Hi"), reply("Hello."), {"content": "?"}], "message 3 has no role"),
+        ([{"content": "?"}], "'content' is no known role"),
         ([{"role": "narrator", "content": "?"}], "'narrator' is no known role"),
-        (["Hi"], "message 1 is not an object"),
+        (["Hi"], "no message from a user or an assistant: 'str'"),
         (CHAT[:1], "no message from a user or an assistant"),
     ],
 )

@@ -275,3 +275,37 @@ def test_anthropics_result_may_be_running_and_then_failed():
         for text, status in (("Half way", "running"), ("Room 2 is gone", "failed"))
     )
     assert calls(chat(BOOK, running, failed)) == [("book", {}, "Room 2 is gone", True)]
+
+
+@pytest.mark.parametrize(
+    ("item", "name"),
+    [
+        ({"kind": "note", "content": "Secret"}, "kind, content"),
+        (None, "null"),
+        ("Secret", "str"),
+        (says({"hologram": "Secret"}), "hologram"),
+        (says(["Secret"]), "list"),
+    ],
+)
+def test_an_item_with_no_type_is_a_gap_too(item, name):
+    messages = {"gen_ai.input.messages": [item, user("Go on.")], "gen_ai.output.messages": [reply("Done.")]}
+    for trajectory in (chat(item, reply("Done.")), traced(**messages)):
+        assert [step.text for step in trajectory.steps] == ["Go on.", "Done."]
+        assert [
+            (gap.kind, repr(name) in gap.message) for gap in trajectory.gaps if gap.kind != "no_conversation_id"
+        ] == [("unknown_item", True)]
+
+
+def test_parts_that_are_named_by_their_key():
+    found = {"searchResult": {"source": PAGE, "title": "Cases", "content": [{"text": PASSAGE}]}}
+    guarded = [{"guardContent": {"text": {"text": "Is it?"}}}, {"guardContent": {"image": {"format": "png"}}}]
+    silent = [{"reasoningContent": {"reasoningText": {"text": "Hm."}}}, {"thought_signature": "c2ln", "text": None}]
+    trajectory = chat(user([found, *guarded, {"cachePoint": {"type": "default"}}]), says(*silent, {"text": "Yes."}))
+    assert ([step.text for step in trajectory.steps[1:]], trajectory.gaps) == (["Is it?\n[image]", "Yes."], [])
+    assert PASSAGE in trajectory.agents[0].instructions[0]
+
+
+@pytest.mark.parametrize(("content", "text"), [({"answer": "Open."}, '{"answer":"Open."}'), (7, "7")])
+def test_content_that_is_no_part_is_structured_output(content, text):
+    trajectory = chat(reply(content))
+    assert (trajectory.steps[1].text, trajectory.gaps) == (text, [])

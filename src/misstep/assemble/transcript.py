@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
 
 from misstep.assemble.dialogue import Dialogue, DialogueEntry, Recorder
 from misstep.assemble.doubts import about_unknown, gaps_in
@@ -14,7 +13,7 @@ from misstep.dialects.hints import first_id
 from misstep.dialects.payloads.definitions import read_definitions
 from misstep.dialects.payloads.exchanges import unstreamed
 from misstep.dialects.payloads.messages import read_message
-from misstep.dialects.payloads.parts import unknown_item
+from misstep.dialects.payloads.parts import unread
 from misstep.dialects.payloads.values import count, first, mapping, word
 from misstep.model.assembly_spec import AssemblySpec
 from misstep.model.telemetry import GAP_MESSAGE, Transcript
@@ -89,12 +88,12 @@ def _read(transcript: Transcript) -> _Chat:
     chat, time = _Chat(), _aware(transcript.timestamp)
     if system := transcript.system:
         read_message(system | {"role": "system"} if type(system) is dict else {"content": system}, chat.items, CONTEXT)
-    for number, message in enumerate(transcript.messages, 1):
+    for message in transcript.messages:
         fields = message if type(message) is dict else {}
         if fields.get("type") == GAP_MESSAGE:
             chat.gaps.append((len(chat.items), GapKind(str(fields.get("kind"))), str(fields.get("message"))))
         elif not read_message(message, chat.items):
-            chat.items.append(_unknown(message, number))
+            chat.items.append(unread(message))
         elif len(chat.items) > len(chat.times):
             chat.items[-1:] = unstreamed(chat.items[-1:], Reading())
         if (written := first(fields, *_TIME_KEYS)) is not None and (own := read_time(written)):
@@ -111,15 +110,6 @@ def _tools(transcript: Transcript, items: list[Item]) -> list[ToolDefinition] | 
     if transcript.tools or (served and all(item.hosted for item in items if item.kind is CALL)):
         return read_definitions([*transcript.tools, *served]) or None
     return None
-
-
-def _unknown(message: Any, number: int) -> Item:
-    if type(message) is not dict:
-        raise ValueError(f"message {number} is not an object")
-    name = first(message, "role", "type")
-    if name is None and "content" in message:
-        raise ValueError(f"message {number} has no role")
-    return unknown_item(str(name or ", ".join(message) or "{}"))
 
 
 def _placed_gaps(chat: _Chat, entries: list[DialogueEntry]) -> list[Gap]:

@@ -5,7 +5,7 @@ from typing import Any
 from misstep.dialects.events import CALL, CONTEXT, RESULT, TEXT, USER, Item, ItemKind
 from misstep.dialects.payloads import citations
 from misstep.dialects.payloads.invocations import read_invocation
-from misstep.dialects.payloads.parts import is_item, is_tool_part, keep_space, read_call, read_parts, unknown_item
+from misstep.dialects.payloads.parts import is_item, is_tool_part, keep_space, read_call, read_parts, unread
 from misstep.dialects.payloads.results import read_result
 from misstep.dialects.payloads.values import first, is_hidden, mapping, word
 from misstep.model import jsontext
@@ -72,6 +72,8 @@ def read_message(message: Any, into: list[Item], default: ItemKind | None = None
             keep_space(content, into)
     elif content is not None:
         read_parts(content if type(content) is list else [content], speaker, into)
+        if type(content) is not list and "type" not in mapping(content) and into[start:] == [unread(content)]:
+            into[start:] = [Item(speaker, jsontext.dumps(content))]  # Structured input or output
     if speaker is TEXT:
         if len(message) > 2 or content is None:
             _read_assistant_fields(message, into, start)
@@ -87,8 +89,8 @@ def read_messages(messages: list[Any], default: ItemKind | None = None) -> list[
     for message in messages:
         if _read_single_part(message, items) or read_message(message, items, default):
             found = True
-        elif type(message) is dict and (name := word(first(message, "role", "type"))):
-            items.append(unknown_item(name))
+        else:
+            items.append(unread(message))
     return items if found else None
 
 

@@ -41,6 +41,10 @@ _SILENT = frozenset(
     }
 )
 """They tell nothing of what was said or done."""
+_SILENT_KEYS = frozenset(
+    {"reasoningContent", "cachePoint", "cache_control", "thought", "thoughtSignature", "thought_signature", "index"}
+)
+"""The same, in parts that have no type."""
 _THOUGHT_KEYS = ("summary", "thinking", "signature", "data", "reasoning")
 _RESULT_KEYS = ("response", "result", "output", "content", "error", "server_tool_call_response")
 _ARGUMENT_KEYS = ("arguments", "args", "input", "tool_kwargs", "server_tool_call")
@@ -62,6 +66,13 @@ def unknown_item(name: str) -> Item:
     return Item(CONTEXT, unknown=name[:60])
 
 
+def unread(value: Any) -> Item:
+    """An unknown item, named for its role, its type or its keys, and never for what it says."""
+    if type(value) is dict:
+        return unknown_item(word(first(value, "role", "type")) or ", ".join(map(str, value)) or "{}")
+    return unknown_item("null" if value is None else type(value).__name__)
+
+
 def read_parts(parts: list[Any], speaker: ItemKind, into: list[Item]) -> None:
     """Append a message's items. Neighbouring texts and media make one item; reasoning makes none."""
     spoken: list[str | None] = []
@@ -72,6 +83,7 @@ def read_parts(parts: list[Any], speaker: ItemKind, into: list[Item]) -> None:
             spoken.append(part)
             continue
         if type(part) is not dict:
+            into.extend([unread(part)] * (part is not None))
             continue
         kind = part.get("type") or part.get("block_type") or part.get("kind")
         if kind == "hosted_tool_call":
@@ -109,6 +121,8 @@ def read_parts(parts: list[Any], speaker: ItemKind, into: list[Item]) -> None:
             opaque = True
         elif kind and kind not in _SILENT and not kind.startswith("data-"):  # The AI SDK's data is for the page alone.
             into.append(unknown_item(kind))
+        elif not kind and any(value is not None and key not in _SILENT_KEYS for key, value in part.items()):
+            into.append(unread(part))
     if spoken:
         _speak(spoken, opaque, speaker, into)
     if sources:
@@ -191,6 +205,10 @@ def _named_by_key(part: dict[str, Any]) -> tuple[str, dict[str, Any]]:
         return "tool_result", mapping(result)
     if part.get("text") is not None:
         return "thinking" if part.get("thought") else "text", part
+    if found := mapping(part.get("searchResult")):
+        return "search_result", found
+    if guarded := mapping(part.get("guardContent")):
+        return ("text", text) if (text := mapping(guarded.get("text"))) else ("", guarded)
     if cited := mapping(part.get("citationsContent")):
         texts = [word(mapping(block).get("text")) or "" for block in listed(cited.get("content"))]
         return "text", {"type": "text", "text": "".join(texts), "citations": cited.get("citations")}
