@@ -309,3 +309,43 @@ def test_parts_that_are_named_by_their_key():
 def test_content_that_is_no_part_is_structured_output(content, text):
     trajectory = chat(reply(content))
     assert (trajectory.steps[1].text, trajectory.gaps) == (text, [])
+
+
+SEALED = {"type": "compaction", "id": "cmp_1", "encrypted_content": "gAAA"}
+SUMMARY = says({"type": "compaction", "content": PASSAGE})
+STAND_INS = [SEALED, SUMMARY, says({"type": "anthropic_compaction"}), {"type": "item_reference", "id": "msg_1"}]
+
+
+def request(number, sent, *received):
+    attributes = {"gen_ai.input.messages": sent, "gen_ai.output.messages": list(received), "session.id": "c"}
+    start = START + number * 60 * 10**9
+    attributes["gen_ai.system_instructions"] = "Be brief."
+    return Span(f"{number:032x}", f"{number:016x}", None, "chat", start, start + 1, attributes)
+
+
+@pytest.mark.parametrize("stand_in", STAND_INS)
+def test_what_stands_for_unknown_turns_is_a_gap(stand_in):
+    sent = [stand_in, user("Close it.")]
+    logged = assemble_transcript(Transcript("c", [*sent, reply("Closed.")], system="Be brief."), "c")
+    for trajectory in (logged, *assemble([request(1, sent, reply("Closed."))])):
+        assert [step.text for step in trajectory.steps] == ["Close it.", "Closed."]
+        assert gap_kinds(trajectory) == {"missing_history"}
+        assert trajectory.agents[0].instructions == ["Be brief.", *[PASSAGE] * (stand_in is SUMMARY)]
+
+
+@pytest.mark.parametrize("stand_in", STAND_INS)
+def test_what_stands_for_recorded_turns_is_no_gap(stand_in):
+    earlier, sent = reply("It is open.") | {"id": "msg_1"}, [stand_in, user("Close it.")]
+    logged = chat(earlier, *sent, reply("Closed."))
+    spans = [request(1, [user("Go on.")], earlier, SEALED), request(2, sent, reply("Closed."))]
+    for trajectory in (logged, *assemble(spans)):
+        assert [step.text for step in trajectory.steps] == ["Go on.", "It is open.", "Close it.", "Closed."]
+        assert trajectory.gaps == []
+    assert logged.agents[0].instructions == []
+
+
+def test_which_stand_ins_hide_something_after_the_users_first_message():
+    harmless = {"type": "item_reference", "id": "rs_1"}, says({"type": "compaction", "content": None}), SUMMARY
+    assert chat(*harmless, reply("Done.")).gaps == []
+    assert gap_kinds(chat(SEALED, reply("Done."))) == {"missing_history"}
+    assert gap_kinds(chat(reply("Done."), {"type": "item_reference", "id": "fc_9"})) == {"missing_history"}

@@ -40,7 +40,7 @@ def about_unknown(name: str) -> str:
 def about_first_request(call: ModelCall, moment: int) -> Iterator[Doubt]:
     inputs = call.inputs or []
     opening = next((item.kind for item in inputs if item.kind is not CONTEXT), None)
-    lost = call.first_inputs_lost and not call.dropped
+    lost = (call.first_inputs_lost and not call.dropped) or bool(list(speaking.stand_ins_for_unknown(inputs)))
     if lost or call.resumes or opening in (CALL, RESULT) or any(map(speaking.is_summary, inputs[:-1][:3])):
         yield Doubt(GapKind.MISSING_HISTORY, "Earlier turns took place that no span holds in full.", moment)
 

@@ -136,7 +136,7 @@ def _model_call(node: Node, place: _Place, rewordings: Rewordings) -> ModelCall:
     return ModelCall(
         **_common(node, place),
         inputs=_reworded(reading.inputs, rewordings),
-        outputs=_reworded(reading.outputs, rewordings),
+        outputs=_reworded(reading.outputs and [one for one in reading.outputs if not one.stands_for], rewordings),
         offered=reading.offered,
         model=reading.model,
         response_id=reading.response_id,

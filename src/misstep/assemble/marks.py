@@ -60,7 +60,7 @@ def last_word(items: list[Item] | None) -> str | None:
 
 def persona(inputs: list[Item] | None) -> str:
     """How the system prompt opens, without the digits of a date or time: tells one agent from another."""
-    if not inputs or inputs[0].kind is not CONTEXT:
+    if not inputs or inputs[0].kind is not CONTEXT or inputs[0].stands_for:
         return ""
     return _DIGITS.sub("", (inputs[0].text or "")[: 2 * _PERSONA_CHARS])[:_PERSONA_CHARS]
 

@@ -1,11 +1,12 @@
 """Tells what the user said and was shown from what an application or framework gave the model and got from it."""
 
 import re
+from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from misstep.assemble import marks
 from misstep.assemble.activity import Envelope
-from misstep.dialects.events import CONTEXT, TEXT, USER, Item
+from misstep.dialects.events import CALL, CONTEXT, EARLIER_TURNS, TEXT, USER, Item
 from misstep.dialects.payloads.media import PLACEHOLDERS
 
 _SUMMARY = re.compile(
@@ -20,6 +21,21 @@ _OPENERS = (":", ">", '"', "'", "“", "`", "]")
 
 def is_summary(item: Item) -> bool:
     return bool(item.text and _SUMMARY.search(item.text[:160]))
+
+
+def stand_ins_for_unknown(items: list[Item], ids: Container[str | None] = ()) -> Iterator[int]:
+    """Where a compaction or a reference takes the place of something that is not among these items, or these ids.
+
+    OpenAI's compaction keeps the user's messages before it. Anthropic's, which is readable, keeps none.
+    """
+    kinds = set()
+    for at, item in enumerate(items):
+        if item.stands_for == EARLIER_TURNS:
+            if kinds.isdisjoint((TEXT, CALL, USER) if item.text else (TEXT, CALL)):
+                yield at
+        elif item.stands_for and item.stands_for not in ids:
+            yield at
+        kinds.add(item.kind)
 
 
 def asked_in(envelope: Envelope | None) -> list[Item]:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from misstep.assemble.dialogue import Dialogue, DialogueEntry, Recorder
 from misstep.assemble.doubts import about_unknown, gaps_in
 from misstep.assemble.pseudo_tools import PseudoTools
+from misstep.assemble.speaking import stand_ins_for_unknown
 from misstep.assemble.steps import as_steps, shown
 from misstep.dialects.events import CALL, CONTEXT, RESULT, USER, Item, Reading
 from misstep.dialects.hints import first_id
@@ -100,6 +101,13 @@ def _read(transcript: Transcript) -> _Chat:
             zone = time.tzinfo if time and transcript.timestamp else own.tzinfo or UTC  # The row's zone is the user's.
             time = own.astimezone(zone) if own.tzinfo else own.replace(tzinfo=zone)
         chat.times += [time] * (len(chat.items) - len(chat.times))
+    ids = {word(message.get("id")) for message in transcript.messages if type(message) is dict}
+    lost = set(stand_ins_for_unknown(chat.items, ids))
+    for at, item in enumerate(chat.items):
+        if at in lost:
+            chat.gaps.append((at, GapKind.MISSING_HISTORY, "A summary or a reference stands for earlier turns."))
+        elif item.stands_for:  # Where the turns themselves are known, a summary must not vouch for them.
+            item.text = None
     return chat
 
 

@@ -21,6 +21,8 @@ TEXT: Final = ItemKind.TEXT
 CALL: Final = ItemKind.CALL
 RESULT: Final = ItemKind.RESULT
 
+EARLIER_TURNS: Final = "earlier turns"
+
 
 @dataclass(slots=True)
 class Item:
@@ -49,6 +51,8 @@ class Item:
     """What the provider cited for a text; see `payloads.citations`."""
     unknown: str | None = None
     """Names a message or part that could not be read. Such an item is CONTEXT with no text, and becomes a gap."""
+    stands_for: str | None = None
+    """On CONTEXT that takes the place of other items: the id of the one that it refers to, or `EARLIER_TURNS`."""
 
 
 class SpanKind(Enum):

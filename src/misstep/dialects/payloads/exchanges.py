@@ -108,7 +108,9 @@ def unstreamed(outputs: list[Item], reading: Reading) -> list[Item]:
 
 
 def fill_instructions(reading: Reading, instructions: Any) -> None:
-    if instructions and not any(item.kind is CONTEXT for item in (reading.inputs or [])[:1]):
+    if instructions and not any(
+        item.kind is CONTEXT and not (item.stands_for or item.unknown) for item in (reading.inputs or [])[:1]
+    ):
         items = _instructions(_opened(reading, instructions, keep=True))
         if has_content(items):
             reading.inputs = items + (reading.inputs or [Item(USER, cut=reading.limit is not None)])

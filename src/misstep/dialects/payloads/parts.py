@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from misstep.dialects.events import CALL, CONTEXT, RESULT, TEXT, Item, ItemKind
+from misstep.dialects.events import CALL, CONTEXT, EARLIER_TURNS, RESULT, TEXT, Item, ItemKind
 from misstep.dialects.payloads import citations, media, streams
 from misstep.dialects.payloads.built_in_tools import is_built_in, read_built_in, unhosted
 from misstep.dialects.payloads.denials import denied_result, read_approval
@@ -26,25 +26,17 @@ _THOUGHTS = ("reasoning", "thinking", "redacted_thinking")
 _SILENT = frozenset(
     {
         *(*_THOUGHTS, "redacted-reasoning", "reasoning_text", "reasoning_content", "reasoning-file", "summary_text"),
-        *(
-            "step-start",
-            "cache_point",
-            "cache-point",
-            "cache_control",
-            "cache_breakpoint",
-            "item_reference",
-            "remove",
-            "fallback",
-        ),
-        *("compaction", "compaction_trigger", "configuration_update", "reasoning_deadline"),
+        *("step-start", "cache_point", "cache-point", "cache_control", "cache_breakpoint", "remove", "fallback"),
+        *("compaction_trigger", "configuration_update", "reasoning_deadline"),
         *("mcp_list_tools", "mcp_tool_listing", "additional_tools", "tool_addition", "tool_removal", "tool_reference"),
     }
 )
 """They tell nothing of what was said or done."""
+_STAND_INS = ("compaction", "item_reference")
 _SILENT_KEYS = frozenset(
     {"reasoningContent", "cachePoint", "cache_control", "thought", "thoughtSignature", "thought_signature", "index"}
 )
-"""The same, in parts that have no type."""
+"""In a part that has no type, these tell nothing either."""
 _THOUGHT_KEYS = ("summary", "thinking", "signature", "data", "reasoning")
 _RESULT_KEYS = ("response", "result", "output", "content", "error", "server_tool_call_response")
 _ARGUMENT_KEYS = ("arguments", "args", "input", "tool_kwargs", "server_tool_call")
@@ -58,7 +50,7 @@ def is_tool_part(kind: Any) -> bool:
 def is_item(kind: Any) -> bool:
     """Whether it is one of the things that the Responses API lists beside the messages."""
     return type(kind) is str and (
-        is_tool_part(kind) or is_built_in(kind) or kind in _SILENT or kind == "current_time_reminder"
+        is_tool_part(kind) or is_built_in(kind) or kind in _SILENT or kind in (*_STAND_INS, "current_time_reminder")
     )
 
 
@@ -112,6 +104,8 @@ def read_parts(parts: list[Any], speaker: ItemKind, into: list[Item]) -> None:
             sources += filter(None, [citations.read_source(part)])
         elif kind in ("document", "search_result") and (text := media.document_text(part)):
             into.append(Item(CONTEXT, text))
+        elif kind in _STAND_INS:
+            into += _stand_in(kind, part)
         elif kind == "current_time_reminder":
             into.append(Item(CONTEXT, word(part.get("current_time"))))
         elif kind.endswith("audio") and type(part.get("transcript")) is str:
@@ -137,6 +131,15 @@ def read_call(call: dict[str, Any]) -> Item:
     args = first(call, *_ARGUMENT_KEYS)
     name = word(first(call, "name", "toolName", "tool_name"))
     return Item(CALL, None, name, call_id, None if is_hidden(args) else args)
+
+
+def _stand_in(kind: str, part: dict[str, Any]) -> list[Item]:
+    """A reference to reasoning hides nothing, nor does a compaction that failed and so has null as its summary."""
+    if kind == "item_reference":
+        target = word(part.get("id")) or kind
+        return [] if target.startswith("rs_") else [Item(CONTEXT, stands_for=target)]
+    summary = part.get("content", "")
+    return [] if summary is None else [Item(CONTEXT, word(summary), stands_for=EARLIER_TURNS)]
 
 
 def _is_serialized_block(text: Any) -> bool:
