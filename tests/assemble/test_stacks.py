@@ -343,3 +343,24 @@ def test_words_that_pipecat_lists_after_the_result_came_with_the_call():
         ([reply("Seat 4A."), user("Thanks.")], "Bye."),
     )
     assert [step.text or step.result for step in steps[1:]] == ["One moment.", "4A", "Seat 4A.", "Thanks.", "Bye."]
+
+
+@pytest.mark.parametrize(
+    ("returned", "is_read"),
+    [
+        *((notice, False) for notice in ("Blocked.", "Gesperrt!", "FILTERED", "<removed>", "[Text deleted by a rule]")),
+        ("This response was removed by our content policy.", False),
+        ("Your seat was removed.", True),
+    ],
+)
+def test_a_guardrails_notice_is_shown_but_claims_nothing(returned, is_read):
+    root = {"openinference.span.kind": "AGENT", "input.value": ASKED[1]["content"], "output.value": returned}
+    turn = Turn(dialect="openinference", root=root)
+    turn.model(ASKED, SEAT)
+    turn.model([*ASKED, SEAT, result("a", "Error: full")], reply("Your seat is reserved."))
+    turn.span("check", {"openinference.span.kind": "GUARDRAIL"})
+    trajectory = only(turn)
+    assert ([(step.text, not step.cut) for step in trajectory.steps[2:]], trajectory.gaps) == (
+        [(returned, is_read)],
+        [],
+    )

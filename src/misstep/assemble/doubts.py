@@ -84,8 +84,9 @@ def gaps_in(steps: list[Step]) -> list[Gap]:
 def _lacks(step: Step) -> Iterator[tuple[GapKind, str]]:
     is_call = step.role is Role.TOOL
     absent = step.args is None if is_call else step.text is None
-    # An image is unreadable too, as is a page that the provider keeps to itself, but no setting would mend that.
-    if step.cut and not step.hosted and not any(name in (step.text or step.result or "") for name in PLACEHOLDERS):
+    # An image is unreadable too, as are a guardrail's notice and a page that the provider keeps. No setting helps.
+    is_opaque = step.cut and (step.hosted or (step.role is Role.ASSISTANT and speaking.is_notice(step.text)))
+    if step.cut and not is_opaque and not any(name in (step.text or step.result or "") for name in PLACEHOLDERS):
         yield GapKind.CUT_CONTENT, f"Only part of the {' and '.join(sorted(step.cut))} can be read."
     elif absent:
         yield GapKind.NO_CONTENT, f"The {'arguments were' if is_call else 'text was'} not recorded."

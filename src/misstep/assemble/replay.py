@@ -199,7 +199,10 @@ class Replay:
                 last.item, last.blank = reply, False
             elif last and last.origin is call and speaking.replaces(envelope, reply, last.item, call.end_ns):
                 last.standing = EntryKind.HIDDEN
-                self._add_reply(reply, call, envelope, moment)
+                # A guardrail's notice tells the user nothing of the agent's work, so checks must not read it.
+                self._add_reply(
+                    replace(reply, opaque=True) if speaking.is_notice(reply.text) else reply, call, envelope, moment
+                )
         elif (envelope.returned.certain or envelope.is_agent or call.inferred or is_a_sentence) and not call.failed:
             known = self.dialogue.find(reply)
             for entry in self.dialogue.entries[turns.current[0].index :] if turns.current and not known else ():
