@@ -58,6 +58,30 @@ def test_a_streamed_reply_is_one_step(output):
     assert ([step.text for step in trajectory.steps[1:]], trajectory.gaps) == ([ANSWER], [])
 
 
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        ["The fare for the whole group is €2,", "400 with the cabin."],
+        ["The fare for a single seat is €24.", "50 without the cabin."],
+    ],
+)
+def test_long_pieces_that_split_a_number_are_one_text(pieces):
+    for output in (list(map(reply, pieces)), reply([{"type": "text", "text": piece} for piece in pieces])):
+        assert [step.text for step in answered(output).steps[1:]] == ["".join(pieces)]
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        ["The ferry that you asked for is FE-", "310, and it leaves at dawn."],
+        ["Паром отправляется завтра на рас", "свете от второго причала."],
+        ["The ferry leaves at dawn.", "\nHave a pleasant crossing."],
+    ],
+)
+def test_long_pieces_that_run_on_are_one_step(pieces):
+    assert [step.text for step in answered(list(map(reply, pieces))).steps[1:]] == ["".join(pieces)]
+
+
 def test_tokens_that_the_next_request_retells_are_the_same_reply():
     first, second = Turn(), Turn(60)
     first.model(ASKED, reply(ANSWER))
@@ -212,6 +236,18 @@ def test_what_the_anthropic_sdk_dropped_is_a_gap_that_names_its_setting(emptied)
     assert "TRACES_CONTENT_MODE=content" in advise(trajectory.stacks, GapKind.NO_CONTENT)
 
 
+def test_a_result_that_is_too_long_for_the_anthropic_sdk_costs_no_earlier_step():
+    turn, sdk = Turn(), {"scope": "com.anthropic.sdk.python"}
+    emptied = json.dumps([{"role": role, "parts": []} for role in ("user", "assistant", "user")])
+    turn.model(ASKED, asks(call("timetable", "a")), **sdk)
+    turn.model(
+        [], reply(ANSWER), attributes={"anthropic.content.truncated": True, "gen_ai.input.messages": emptied}, **sdk
+    )
+    trajectory = only(turn)
+    assert told(trajectory.steps) == [ASKED[1]["content"], ("timetable", {}, None), ANSWER]
+    assert gap_kinds(trajectory) == {"cut_content", "no_tool_result"}
+
+
 def test_a_caller_who_speaks_on_before_the_answer_leaves_no_empty_step():
     turn, said = Turn(dialect="pipecat"), [user("When does"), user("the ferry leave?")]
     shared = {"gen_ai.operation.name": "chat", "tools": '[{"name": "timetable"}]'}
@@ -242,7 +278,8 @@ def test_livekits_speech_is_no_model_call():
     assert ([step.text for step in trajectory.steps], trajectory.gaps) == (["When?", ANSWER], [])
 
 
-def test_spring_ais_texts_without_roles():
+@pytest.mark.parametrize("no_text", [None, '[""]', '["", ""]'])
+def test_spring_ais_texts_without_roles(no_text):
     turn, chat = Turn(dialect="org.springframework.boot"), {"gen_ai.operation.name": "chat"}
     tool = {
         "kind": "tool_call",
@@ -250,7 +287,7 @@ def test_spring_ais_texts_without_roles():
         "tool.call.arguments": "{}",
         "tool.call.result": '"dawn"',
     }
-    turn.span("chat", chat | {"gen_ai.prompt": '["Be brief.", "When is "FE-310"?"]'})
+    turn.span("chat", chat | {"gen_ai.prompt": '["Be brief.", "When is "FE-310"?"]', "gen_ai.completion": no_text})
     turn.span("tool_call find", {f"spring.ai.{key}": value for key, value in tool.items()})
     turn.span(
         "chat", chat | {"gen_ai.prompt": '["Be brief.", "When is "FE-310"?", "", ""]', "gen_ai.completion": '["Dawn."]'}

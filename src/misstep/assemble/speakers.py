@@ -56,6 +56,9 @@ def find_speakers(activities: list[SpanActivity], scopes: dict[str, str], spec: 
     for calls in turns:
         if len({call.envelope for call in calls}) == 1:
             evident.update(filter(_is_returned, calls))
+        for call, following in pairwise(calls):  # A request that lost its start cannot show whose calls it answers.
+            if following.first_inputs_lost and not following.follows and marks.calls_in(call.outputs):
+                evident.add(call)
     personas = {call.persona for call in evident if call.persona}
     for calls in turns:
         main = _main_calls(calls, evident, personas, script) if len(calls) > 1 else set(calls)

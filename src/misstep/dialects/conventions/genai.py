@@ -1,5 +1,6 @@
 """OpenTelemetry's GenAI conventions, in all three generations: prompt events, an event per message, message lists."""
 
+import re
 from typing import Any
 
 from misstep.dialects.dialect import Dialect, Stack
@@ -19,6 +20,8 @@ _KINDS = {
     "execute_tool": SpanKind.TOOL,
 }
 _CHOICE = "gen_ai.choice"
+_NO_TEXTS = re.compile(r'\[""(?:, ?"")*\]')
+"""A list of the texts of a response that has only calls."""
 _INPUT_KEYS = ("gen_ai.input.messages", "gen_ai.prompt", "gen_ai.content.prompt")
 _OUTPUT_KEYS = ("gen_ai.output.messages", "gen_ai.completion", "gen_ai.content.completion")
 _MODEL_SIGNS = (
@@ -77,7 +80,8 @@ def _read_model(attributes: Attributes, reading: Reading) -> None:
     output = first(attributes, *_OUTPUT_KEYS)
     if (count(attributes.get("gen_ai.request.choice.count")) or 1) > 1 and type(jsontext.parsed(output)) is list:
         output = jsontext.parsed(output)[:1]
-    fill_response(reading, output)
+    if type(output) is not str or not _NO_TEXTS.fullmatch(output):
+        fill_response(reading, output)
 
 
 def _read_tool(span: Span, attributes: Attributes, reading: Reading) -> None:

@@ -37,7 +37,7 @@ def _read_bare_texts(sent: list[str], received: list[str], reading: Reading) -> 
         context = [Item(CONTEXT, text) for text in sent[:-1] if text]
         reading.inputs = [*context, Item(USER, sent[-1])] if sent[-1] else context
     if any(received):
-        reading.outputs = [Item(TEXT, received[0])]
+        reading.outputs = [Item(TEXT, next(filter(None, received)))]
 
 
 DIALECT = Dialect(

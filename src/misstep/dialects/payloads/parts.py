@@ -153,7 +153,11 @@ def _is_serialized_block(text: Any) -> bool:
 
 def _speak(spoken: list[str | None], opaque: bool, speaker: ItemKind, into: list[Item]) -> None:
     known = [text for text in spoken if text is not None and not is_hidden(text)]
-    is_streamed = speaker is TEXT and len(known) > 2 and not opaque and streams.are_short(known)
+    is_streamed = (
+        speaker is TEXT
+        and not opaque
+        and ((len(known) > 2 and streams.are_short(known)) or streams.split_a_number(known))
+    )
     text = "".join(known) if is_streamed else media.join_texts(known) if known else None
     if speaker is not TEXT or text is None or text.strip():
         into.append(Item(speaker, text, cut=0 < len(known) < len(spoken), opaque=opaque))

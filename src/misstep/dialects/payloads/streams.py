@@ -16,6 +16,7 @@ _CHUNKS = re.compile(
 )
 _CHUNK_LINES = re.compile(r'\{[^\n]{0,400}?"chat\.completion\.chunk"[^\n]*+\n\s*\{')
 _LONGEST_MEAN_TOKEN = 12
+_OPEN_NUMBER = re.compile(r"\d[.,:]?\Z")
 Frame = dict[str, Any]
 
 
@@ -95,6 +96,10 @@ def are_short(pieces: list[str]) -> bool:
     return sum(map(len, pieces)) < _LONGEST_MEAN_TOKEN * len(pieces)
 
 
+def split_a_number(pieces: list[str]) -> bool:
+    return any(_OPEN_NUMBER.search(one[-2:]) and other[:1].isdigit() for one, other in pairwise(pieces))
+
+
 def with_tokens_joined(outputs: list[Item]) -> Iterator[Item]:
     for kind, neighbours in groupby(outputs, key=lambda item: item.kind):
         items = list(neighbours)
@@ -117,10 +122,16 @@ def with_last_reply_joined(inputs: list[Item]) -> list[Item]:
 def _are_tokens(pieces: list[str]) -> bool:
     """Whole messages neither start nor end in the middle of a sentence."""
     runs_on = any(
-        one[-1] == " " or other[0] in " .,;:!?" or (one[-1].isalnum() and re.match("[-0-9a-z]", other))
+        one[-1] in " ,-(/$€£"
+        or other[0] in " \n.,;:!?)"
+        or (one[-1].isalnum() and (other[0] == "-" or (other[0].isalnum() and not other[0].isupper())))
         for one, other in pairwise(pieces)
     )
-    return runs_on or (are_short(pieces) and not all(piece.rstrip()[-1:] in ".!?。！？" for piece in pieces))
+    return (
+        runs_on
+        or split_a_number(pieces)
+        or (are_short(pieces) and not all(piece.rstrip()[-1:] in ".!?。！？" for piece in pieces))
+    )
 
 
 def _with_arguments_joined(calls: list[Item]) -> list[Item]:
