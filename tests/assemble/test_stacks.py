@@ -125,6 +125,7 @@ def test_reasoning_that_was_flattened_as_text_is_left_out(thought):
         ("Call 555-0100. This is no advice.", True, "Call 555-0100. This is no advice."),
         ("assistant: Call 555-0100.", False, "Call 555-0100."),
         ("RunResult(agent=desk, items=2)", True, "Call 555-0100."),
+        ("Checked(output=1, blocked=False)", True, "Call 555-0100."),
         ("completed", True, "Call 555-0100."),
     ],
 )
@@ -385,7 +386,7 @@ def test_words_that_pipecat_lists_after_the_result_came_with_the_call():
 @pytest.mark.parametrize(
     ("returned", "is_read"),
     [
-        *((notice, False) for notice in ("Blocked.", "Gesperrt!", "FILTERED", "<removed>", "[Text deleted by a rule]")),
+        *((notice, False) for notice in ("Blocked.", "Gesperrt!", "FILTERED", "[Text deleted by a rule]")),
         ("This response was removed by our content policy.", False),
         ("Your seat was removed.", True),
     ],

@@ -17,7 +17,7 @@ _SUMMARY = re.compile(
 _DATA = re.compile(r"\s*(?:[{<`]|\[[{\"'\[]|[\w.]+[(=]|[A-Z]\w*Result:)")
 """How JSON, markup and the print of an object start."""
 _NOTICE = re.compile(
-    r"\[[^\[\]{\"']{1,200}\]|<[\w ]{1,200}>|[^\W\d]{1,30}[.!]|(?:blocked|removed|filtered|redacted|withheld)"
+    r"\[[^\[\]]{1,200}\]|[^\W\d]{1,30}[.!]|(?:blocked|removed|filtered|redacted|withheld)"
     r"|.{0,40}\b(?:message|response|reply|answer|content|output)\b.{0,40}"
     r"\b(?:blocked|removed|filtered|redacted|withheld|flagged|violat).{0,160}",
     re.IGNORECASE | re.DOTALL,
@@ -83,15 +83,11 @@ def replaces(envelope: Envelope, returned: Item, written: Item, written_at: int)
     if written.kind is not TEXT or not written.text or not returned.text or returned.cut or written.cut:
         return False
     shown, draft = "".join(returned.text.split()), "".join(written.text.split())
-    if shown == draft or _DATA.match(written.text):
-        return False
-    if envelope.guarded_until >= written_at and is_notice(returned.text):
-        return True
-    if _DATA.match(returned.text):
+    if shown == draft or _DATA.match(returned.text) or _DATA.match(written.text):
         return False
     is_sentence = " " in returned.text.strip() or not shown.isascii()
     if envelope.guarded_until >= written_at:
-        return is_sentence or (shown[:1], shown[-1:]) == ("[", "]")
+        return is_sentence or is_notice(returned.text)
     return (
         is_sentence and (envelope.is_agent or envelope.returned.certain) and draft not in shown and shown not in draft
     )

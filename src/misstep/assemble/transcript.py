@@ -101,7 +101,7 @@ def _read(transcript: Transcript) -> _Chat:
             zone = time.tzinfo if time and transcript.timestamp else own.tzinfo or UTC  # The row's zone is the user's.
             time = own.astimezone(zone) if own.tzinfo else own.replace(tzinfo=zone)
         chat.times += [time] * (len(chat.items) - len(chat.times))
-    ids = {word(message.get("id")) for message in transcript.messages if type(message) is dict}
+    ids = {word(one.get("id")) for one in map(mapping, transcript.messages) if one.get("type") != "item_reference"}
     lost = set(stand_ins_for_unknown(chat.items, ids))
     for at, item in enumerate(chat.items):
         if at in lost:
