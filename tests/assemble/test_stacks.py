@@ -6,7 +6,7 @@ import pytest
 
 from misstep.assemble import assemble
 from misstep.assemble.advice import advise
-from misstep.model.trajectory import GapKind
+from misstep.model.trajectory import DENIED, GapKind
 from support.telemetry import SECOND, Turn, asks, call, gap_kinds, only, reply, result, spans_of, system, told, user
 
 ASKED = [system(), user("When does FE-310 leave?")]
@@ -402,3 +402,11 @@ def test_a_guardrails_notice_is_shown_but_claims_nothing(returned, is_read):
         [(returned, is_read)],
         [],
     )
+
+
+@pytest.mark.parametrize(
+    ("content", "outcome"), [("CANCELLED", f"{DENIED} The user interrupted it."), (async_note("running"), None)]
+)
+def test_a_caller_who_speaks_while_a_tool_runs_opens_a_turn(content, outcome):
+    steps = voiced((ASKED, None), ([SEAT, result("a", content), user("Wait."), user("Is it windy?")], "No."))
+    assert [step.text or step.result for step in steps[1:]] == [outcome, "Wait.", "Is it windy?", "No."]

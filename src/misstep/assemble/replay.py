@@ -137,7 +137,7 @@ class Replay:
 
     def _hear(self, call: ModelCall, new: list[Item], anchor: DialogueEntry | None, moment: int) -> None:
         turns = self._turns
-        if turns.opens(call, anchor):
+        if new[0].interrupts or turns.opens(call, anchor):
             heard = turns.own_words(call, new)
             turns.begin()
             self.doubts += self._failure

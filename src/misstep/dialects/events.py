@@ -51,6 +51,8 @@ class Item:
     """What the provider cited for a text; see `payloads.citations`."""
     unknown: str | None = None
     """Names a message or part that could not be read. Such an item is CONTEXT with no text, and becomes a gap."""
+    interrupts: bool = False
+    """The user said it while a tool ran, so it opens a turn though the last one has had no reply."""
     stands_for: str | None = None
     """On CONTEXT that takes the place of other items: the id of the one that it refers to, or `EARLIER_TURNS`."""
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from misstep.dialects.dialect import Dialect, Stack
 from misstep.dialects.events import CALL, CONTEXT, RESULT, TEXT, USER, Item, Reading, SpanKind
+from misstep.dialects.payloads.denials import denial
 from misstep.dialects.payloads.exchanges import fill, fill_instructions, fill_offered
 from misstep.dialects.payloads.results import read_result
 from misstep.dialects.payloads.values import first, mapping, word
@@ -51,7 +52,19 @@ def read(span: Span, reading: Reading) -> None:
 
 
 def reword(items: list[Item]) -> list[Item]:
-    return _with_fillers_first([_as_meant(one) for item in items for one in _with_late_results(item)])
+    items = _with_fillers_first([_as_meant(one) for item in items for one in _with_late_results(item)])
+    stopped: list[int] = []
+    for at, item in enumerate(items):
+        if item.kind is RESULT and item.text in (None, "CANCELLED"):
+            stopped.append(at)
+        elif item.kind is USER and stopped:  # No reply came between, so the caller spoke while the tools ran.
+            items[at] = replace(item, interrupts=True)
+            for place in stopped:
+                if items[place].text:
+                    items[place] = replace(items[place], text=denial("The user interrupted it."))
+        if item.kind in (USER, TEXT):
+            stopped = []
+    return items
 
 
 def _as_meant(item: Item) -> Item:
