@@ -99,9 +99,9 @@ def test_a_search_that_the_provider_ran_is_a_call_whose_result_is_unknown():
 @pytest.mark.parametrize(
     ("messages", "cause"),
     [
-        ([{"content": "?"}], "'content' is no known role"),
+        ([*CHAT[:1], {"content": "?"}], "message 2 has no role"),
         ([{"role": "narrator", "content": "?"}], "'narrator' is no known role"),
-        (["Hi"], "no message from a user or an assistant: 'str'"),
+        (["Hi"], "message 1 is not an object"),
         (CHAT[:1], "no message from a user or an assistant"),
     ],
 )

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from misstep.assemble import marks
 from misstep.assemble.activity import Envelope
-from misstep.dialects.events import CALL, CONTEXT, EARLIER_TURNS, TEXT, USER, Item
+from misstep.dialects.events import CALL, CONTEXT, EARLIER_TURNS, TEXT, USER, Item, ItemKind
 from misstep.dialects.payloads.media import PLACEHOLDERS
 
 _SUMMARY = re.compile(
@@ -35,7 +35,7 @@ def stand_ins_for_unknown(items: list[Item], ids: Container[str | None] = ()) ->
 
     OpenAI's compaction keeps the user's messages before it. Anthropic's, which is readable, keeps none.
     """
-    kinds = set()
+    kinds: set[ItemKind] = set()
     for at, item in enumerate(items):
         if item.stands_for == EARLIER_TURNS:
             if kinds.isdisjoint((TEXT, CALL, USER) if item.text else (TEXT, CALL)):

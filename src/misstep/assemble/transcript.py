@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import Any
 
 from misstep.assemble.dialogue import Dialogue, DialogueEntry, Recorder
 from misstep.assemble.doubts import about_unknown, gaps_in
@@ -46,8 +47,7 @@ def assemble_transcript(
         if item.kind is not CONTEXT:
             recorder.enter(DialogueEntry(item, moment=moment))
     if not dialogue.entries:
-        unknown = next((f": {item.unknown!r} is no known role or type" for item in items if item.unknown), "")
-        raise ValueError(f"it has no message from a user or an assistant{unknown}")
+        raise ValueError(_why_unreadable(transcript.messages, items))
     # The OpenAI Agents SDK answers a hand-off with the name of the agent that takes over.
     takers = (item.text for item in items if item.kind is RESULT and (item.text or "").startswith('{"assistant"'))
     agents = {item.author for item in items} | {word(mapping(text).get("assistant")) for text in takers}
@@ -118,6 +118,14 @@ def _tools(transcript: Transcript, items: list[Item]) -> list[ToolDefinition] | 
     if transcript.tools or (served and all(item.hosted for item in items if item.kind is CALL)):
         return read_definitions([*transcript.tools, *served]) or None
     return None
+
+
+def _why_unreadable(messages: list[Any], items: list[Item]) -> str:
+    for number, message in enumerate(messages, 1):
+        if not first(mapping(message), "role", "type") and not read_message(message, []):
+            return f"message {number} {'has no role' if type(message) is dict else 'is not an object'}"
+    unknown = next((f": {item.unknown!r} is no known role or type" for item in items if item.unknown), "")
+    return f"it has no message from a user or an assistant{unknown}"
 
 
 def _placed_gaps(chat: _Chat, entries: list[DialogueEntry]) -> list[Gap]:
