@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from misstep.dialects.events import Reading
-from misstep.dialects.reader import read_span, with_logs
+from misstep.dialects.reader import read_span, with_logs, with_scope
 from misstep.model.assembly_spec import AssemblySpec
 from misstep.model.telemetry import LogRecord, Span
 
@@ -31,6 +31,7 @@ def read_spans(spans: Iterable[Span], logs: Iterable[LogRecord], spec: AssemblyS
     for log in logs:
         logs_by_span[log.span_id].append(log)
     for span in _each_once(spans):
+        span = span if span.scope else with_scope(span)
         if span.span_id in logs_by_span:
             span = with_logs(span, logs_by_span[span.span_id])
         yield Node(span, read_span(span, spec))

@@ -32,6 +32,8 @@ class Dialect:
     """A span with any of these attributes is read."""
     recognizes: Callable[[Span], bool] | None = None
     """For the spans that no single attribute gives away."""
+    guess_scope: Callable[[Span], str | None] | None = None
+    """The scope of a span that lost it, as all do in Phoenix and in the output of Python's console exporter."""
     rank: int = 50
     """Lower ranks read first, and so win where two dialects on one span differ."""
     namespaces: tuple[str, ...] = ()

@@ -42,6 +42,12 @@ def read_span(span: Span, spec: AssemblySpec) -> Reading:
     return reading
 
 
+def with_scope(span: Span) -> Span:
+    """For a span that has none."""
+    guesses = (dialect.guess_scope(span) for dialect in all_dialects() if dialect.guess_scope)
+    return replace(span, scope=scope) if (scope := next(filter(None, guesses), None)) else span
+
+
 def with_logs(span: Span, logs: Iterable[LogRecord]) -> Span:
     """The span with its log records as events, each once: conventions put the same content in either."""
     unique = {

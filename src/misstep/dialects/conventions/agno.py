@@ -25,6 +25,7 @@ DIALECT = Dialect(
     name="Agno",
     read=read,
     recognizes=lambda span: span.scope == _SCOPE,
+    guess_scope=lambda span: _SCOPE if span.name in _DELEGATIONS or "agno.agent.id" in span.attributes else None,
     namespaces=("agno.",),
     stacks=(
         Stack(

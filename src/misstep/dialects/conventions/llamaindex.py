@@ -7,6 +7,8 @@ from misstep.dialects.dialect import Dialect
 from misstep.dialects.events import TEXT, Item, Reading, SpanKind
 from misstep.model.telemetry import Span
 
+_SCOPE = "openinference.instrumentation.llama_index"
+_SPAN_NAME = re.compile(r"\w+\.(?:_prepare_chat_with_tools|a?(?:stream_)?(?:chat|complete)|a?predict|run_agent_step)")
 _MODEL_METHODS = ("chat", "complete", "predict", "stream", "chat_with_tools", "predict_and_call")
 _PRINTED = "assistant: "
 _AGENT = re.compile(r"current_agent_name='([^']{1,100})'")
@@ -30,10 +32,16 @@ def reword(items: list[Item]) -> list[Item]:
     return [replace(items[0], text=None if text in ("None", "") else text)]
 
 
+def _guess_scope(span: Span) -> str | None:
+    is_own = span.attributes.get("openinference.span.kind") in ("LLM", "CHAIN") and _SPAN_NAME.fullmatch(span.name)
+    return _SCOPE if is_own and not span.name.islower() else None
+
+
 DIALECT = Dialect(
     name="LlamaIndex",
     read=read,
-    recognizes=lambda span: span.scope == "openinference.instrumentation.llama_index",
+    recognizes=lambda span: span.scope == _SCOPE,
+    guess_scope=_guess_scope,
     rank=30,
     reword=reword,
 )

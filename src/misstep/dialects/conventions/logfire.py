@@ -10,6 +10,7 @@ from misstep.dialects.payloads.values import mapping, word
 from misstep.model import jsontext
 from misstep.model.telemetry import Attributes, Span
 
+_AGENTS_SDK = "logfire.openai_agents"
 _AGENTS_SDK_KINDS = {
     "Agent run": SpanKind.AGENT,
     "Function:": SpanKind.TOOL,
@@ -23,7 +24,7 @@ _AGENTS_SDK_KINDS = {
 def read(span: Span, reading: Reading) -> None:
     attributes = span.attributes
     template = str(attributes.get("logfire.msg_template") or span.name)
-    if span.scope == "logfire.openai_agents":
+    if span.scope == _AGENTS_SDK:
         kind = next((kind for start, kind in _AGENTS_SDK_KINDS.items() if template.startswith(start)), SpanKind.STEP)
         reading.kind = reading.kind or kind
         _read_agents_sdk(attributes, reading)
@@ -54,6 +55,13 @@ def _read_agents_sdk(attributes: Attributes, reading: Reading) -> None:
         fill_usage(reading, mapping(attributes.get("usage")))
 
 
+def _guess_scope(span: Span) -> str | None:
+    """Logfire's OpenAI instrumentation names its Responses spans the same, and has `request_data` on them."""
+    template = str(span.attributes.get("logfire.msg_template"))
+    is_own = template.startswith((*_AGENTS_SDK_KINDS, "OpenAI Agents trace")) and "gen_ai.system" in span.attributes
+    return _AGENTS_SDK if is_own and "request_data" not in span.attributes else None
+
+
 def _set(value: Any) -> Any:
     return None if value == "null" else value
 
@@ -77,6 +85,7 @@ DIALECT = Dialect(
     read=read,
     marks=("request_data", "response_data"),
     recognizes=lambda span: span.scope.startswith(("logfire.openai", "logfire.anthropic")),
+    guess_scope=_guess_scope,
     namespaces=("logfire.",),
     own_keys=(
         *("request_data", "response_data", "events", "async", "duration", "response", "raw_input", "response_id"),

@@ -183,6 +183,12 @@ def _lost_its_kind(span: Span) -> bool:
     return span.dropped_attributes > 0 and _has_messages(span.attributes)
 
 
+def _guess_scope(span: Span) -> str | None:
+    """So that its copy of a model call is told from that of the provider's instrumentor."""
+    is_own = "openinference.span.kind" in span.attributes and "ls_provider" in mapping(span.attributes.get("metadata"))
+    return f"{_SCOPE}.langchain" if is_own else None
+
+
 _CONTENT = "Unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other OPENINFERENCE_HIDE_* variables."
 _SESSION = "Wrap each turn in `with openinference.instrumentation.using_session(conversation_id):`."
 _SCOPE = "openinference.instrumentation"
@@ -192,6 +198,7 @@ DIALECT = Dialect(
     read=read,
     marks=("openinference.span.kind", "llm.model_name", "llm.input_messages.0.message.role"),
     recognizes=_lost_its_kind,
+    guess_scope=_guess_scope,
     rank=40,
     namespaces=(
         *("openinference.", "llm.", "input.", "output.", "tool.", "tool_call.", "agent.", "graph."),

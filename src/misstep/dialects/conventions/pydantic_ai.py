@@ -10,6 +10,7 @@ from misstep.dialects.payloads.message_events import as_messages, fill_from_list
 from misstep.dialects.payloads.values import mapping, word
 from misstep.model.telemetry import Span
 
+_MARKS = ("pydantic_ai.all_messages", "all_messages_events", "model_request_parameters", "tool_response")
 _UUID_7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 _RETRY_PROMPT = "Fix the errors and try again."
 
@@ -49,7 +50,7 @@ def _reworded(item: Item) -> Item:
 DIALECT = Dialect(
     name="Pydantic AI",
     read=read,
-    marks=("pydantic_ai.all_messages", "model_request_parameters", "tool_response"),  # A printed span has no scope.
+    marks=_MARKS,
     recognizes=lambda span: span.scope == "pydantic-ai",
     namespaces=("pydantic_ai.", "logfire."),
     own_keys=(

@@ -9,6 +9,7 @@ from misstep.dialects.payloads.parts import read_call
 from misstep.dialects.payloads.values import structured
 from misstep.model.telemetry import Span
 
+_SCOPE = "openinference.instrumentation.smolagents"
 _TASK, _CALLS, _ERROR = "New task:\n", "Calling tools:\n", "Error:\n"
 _OBSERVATIONS = ("Observation:", "Call id: ", _ERROR)
 _RETRY_ADVICE = "\nNow let's retry:"
@@ -53,7 +54,8 @@ def _reworded(item: Item) -> list[Item]:
 DIALECT = Dialect(
     name="smolagents",
     read=read,
-    recognizes=lambda span: span.scope == "openinference.instrumentation.smolagents",
+    recognizes=lambda span: span.scope == _SCOPE,
+    guess_scope=lambda span: _SCOPE if "smolagents.max_steps" in span.attributes else None,
     namespaces=("smolagents.",),
     reword=reword,
 )
