@@ -134,11 +134,16 @@ class Recording:
         return {"traceparent": self.turns[-1].traceparent, "baggage": baggage}
 
     def model_call(
-        self, text: str | None, calls: Sequence[RecordedCall], usage: tuple[Any, Any] = (None, None)
+        self,
+        text: str | None,
+        calls: Sequence[RecordedCall],
+        usage: tuple[Any, Any] = (None, None),
+        hosted: Sequence[Any] = (),
     ) -> None:
+        """`hosted` items open the answer as the provider gave them, so that assembly makes a step or a gap of each."""
         parts = [_text(text or "")] * bool(text or not calls)
         parts += [{"type": "tool_call", "id": id, "name": tool, "arguments": given} for id, tool, given in calls]
-        answer = _message("assistant", *parts)
+        answer = _message("assistant", *hosted, *parts)
         self._child(
             "chat",
             {

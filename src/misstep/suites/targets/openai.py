@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from misstep.dialects.events import CALL, RESULT, TEXT, Item
 from misstep.dialects.payloads.parts import read_parts
@@ -113,9 +113,8 @@ class OpenAITarget(Target):
             raise TargetError(f"the answer is no {chat.answer_name}: {body[:200].decode(errors='replace')}") from None
         if answer.cut_by:
             raise TargetError(_unfinished(answer))
-        recording.model_call("\n\n".join(answer.texts), answer.calls, answer.tokens)
-        if answer.hosted:
-            _record_hosted(recording, answer.hosted)
+        recording.model_call("\n\n".join(answer.texts), answer.calls, answer.tokens, answer.hosted)
+        recording.messages[-1] += _hosted_messages(answer.hosted)
         recording.messages[-1] += map(messages.assistant_message, answer.texts)
         return answer.calls
 
@@ -138,21 +137,17 @@ class OpenAITarget(Target):
                 time.sleep(pause)
 
 
-def _record_hosted(recording: Recording, hosted: Sequence[Json]) -> None:
-    """They open the last model call's answer as they are, so that assembly makes a step or a gap of each."""
-    answer = recording._history[-1]
-    answer["parts"][:0] = hosted
-    recording._spans[-1].attributes["gen_ai.output.messages"] = jsontext.dumps([answer])
+def _hosted_messages(hosted: Sequence[Json]) -> Iterator[messages.Message]:
     items: list[Item] = []
     read_parts(list(hosted), TEXT, items)
     for item in items:
         if item.kind is CALL:
             arguments = item.args if isinstance(item.args, str) else jsontext.dumps(item.args)
-            recording.messages[-1].append(messages.call_message(item.call_id or "", item.tool, arguments))
+            yield messages.call_message(item.call_id or "", item.tool, arguments)
         elif item.kind is RESULT:
-            recording.messages[-1].append(messages.return_message(item.call_id or "", item.text or "", item.failed))
+            yield messages.return_message(item.call_id or "", item.text or "", item.failed)
         elif item.kind is TEXT:
-            recording.messages[-1].append(messages.assistant_message(item.text))
+            yield messages.assistant_message(item.text)
 
 
 def _unfinished(answer: ModelAnswer) -> str:
