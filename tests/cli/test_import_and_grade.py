@@ -146,3 +146,9 @@ def test_rebuild_restores_trajectories_from_the_raw_input(cli):
     cli.run("rebuild", "--spans", cli.write("spans.yaml", "conversation_id: shop.ticket\n"))
     assert graded(cli) == ["written"]
     assert "cancel_parcel" in cli.run("show", "sent").stdout
+
+
+def test_spans_that_make_no_conversation_are_pointed_out(cli):
+    span = {"trace_id": "a", "span_id": "b", "name": "GET /", "start_time": "2027-01-15T08:00:00Z", "attributes": {}}
+    assert "made no conversation" in cli.run("import", "-", stdin=json.dumps(span)).stderr
+    assert "made no conversation" not in cli.run("import", cli.write("s.pb", chats.protobuf(chats.spans("c")))).stderr

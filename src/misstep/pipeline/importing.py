@@ -11,12 +11,13 @@ from misstep.otlp.export import BAD_IDS, Export
 from misstep.pipeline import assembly_settings
 from misstep.pipeline.intake import store_exports
 from misstep.readers.records import InputProblem, Record
-from misstep.store.conversations import transcripts
+from misstep.store.conversations import threads, transcripts
 from misstep.store.conversations.raw_rows import TranscriptRow, digest, transcript_row
 from misstep.store.conversations.trajectory_rows import TrajectoryRows, trajectory_rows
 from misstep.store.operation import Store
 
 _BYTES_A_COMMIT = 8 * 2**20
+_MOST_TRACES_NOTED = 50_000
 
 
 @dataclass
@@ -46,6 +47,7 @@ class Importer:
         self._exports: list[Export] = []
         self._transcripts: dict[str, tuple[TranscriptRow, TrajectoryRows]] = {}
         self._bytes = 0
+        self._trace_ids: set[str] = set()
         self._versions: dict[str, dict[str, int]] = {}
 
     def add(self, records: Iterable[Record | InputProblem]) -> None:
@@ -74,9 +76,16 @@ class Importer:
             self.tally.already_stored += len(self._transcripts) - sum(imported)
         self._exports, self._transcripts, self._bytes = [], {}, 0
 
+    def spans_made_no_conversation(self) -> bool:
+        """Ask once they are assembled."""
+        all_noted = 0 < len(self._trace_ids) < _MOST_TRACES_NOTED
+        return all_noted and not self._store.run(threads.has_conversation, self._trace_ids)
+
     def _add_export(self, place: str, export: Export) -> None:
         if export.rejected_spans:
             self._problem(InputProblem(place, f"{export.rejected_spans} of its spans were left out: {BAD_IDS}"))
+        if len(self._trace_ids) < _MOST_TRACES_NOTED:
+            self._trace_ids.update(span.trace_id for span in export.spans)
         self._exports.append(self._masker.export(export) if self._masker else export)
 
     def _add_transcript(self, place: str, transcript: Transcript) -> None:

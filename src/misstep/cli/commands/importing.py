@@ -57,6 +57,11 @@ def import_files(
                 importer.add(read_source(source, advance))
             importer.commit()
         catch_up(store)
+        if importer.spans_made_no_conversation():
+            tell(
+                "These spans made no conversation, so there is nothing in them to grade. `misstep doctor` says why.",
+                "warning",
+            )
     if len(skipped) > _SKIPPED_FILES_NAMED:
         tell(f"In all, {len(skipped):,} files were skipped, since they hold no traces or transcripts.", "warning")
     print(_summary(importer.tally))

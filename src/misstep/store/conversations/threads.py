@@ -84,6 +84,12 @@ def backlog(cursor: Cursor) -> tuple[int, int]:
 
 
 @reads
+def has_conversation(cursor: Cursor, trace_ids: Collection[str]) -> bool:
+    with bulk.values(cursor, "named", trace_ids):
+        return bool(cursor.execute("SELECT 1 FROM store.traces WHERE trace_id IN (FROM named) LIMIT 1").fetchall())
+
+
+@reads
 def due(cursor: Cursor, settle: float, up_to_batch: int, limit: int) -> list[Due]:
     """The oldest waiting conversations that nothing was added to for `settle` seconds."""
     now = time.time()
