@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from misstep.model import jsontext
+from misstep.model.columns import column_name
 from misstep.model.errors import MisstepError
 from misstep.model.jsontext import encoding_of
 from misstep.model.outcome import Reported, Standing
@@ -19,7 +20,6 @@ from misstep.outcomes.rows import (
     BadRow,
     Row,
     UnknownScale,
-    column_name,
     day_comes_first,
     read_time,
 )

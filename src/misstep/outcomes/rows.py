@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import product
 from typing import Any
 
+from misstep.model.columns import column_name
 from misstep.model.outcome import LONGEST_NOTE, Reported, Standing, as_number, as_word, read_outcome
 
 ID_COLUMNS = ("conversation_id", "trajectory_id", "trace_id", "session_id", "thread_id", "conversation", "id")
@@ -38,11 +39,6 @@ class BadRow(ValueError):
 
 class UnknownScale(BadRow):
     """A score other than 0 or 1. The 1s beside it may well be the worst score, not the best."""
-
-
-def column_name(heading: object) -> str:
-    """`Conversation ID`, `conversationId` and `conversation-id` are one column."""
-    return re.sub(r"\W+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(heading))).strip("_").casefold()
 
 
 class Row:

@@ -11,7 +11,7 @@ from misstep.model.telemetry import Span
 from misstep.model.trajectory import GapKind
 from misstep.otlp import binary, json
 from misstep.otlp.export import Export, MalformedExport, number_records
-from misstep.readers import jaeger, transcripts
+from misstep.readers import jaeger, tables, transcripts
 from misstep.readers.dumps import langfuse, langsmith, mlflow, phoenix, printed
 from misstep.readers.json_values import Value
 from misstep.readers.logs import atif, claude_code, codex, codex_exec, inspect_ai, responses, stored_messages, swe_agent
@@ -21,7 +21,7 @@ from misstep.readers.records import InputProblem, Record
 # Each module has `claims` and `read`. The first that claims a value reads it.
 _WHOLE_LOGS = (atif, swe_agent, inspect_ai)
 _LINE_LOGS = (codex, codex_exec, stored_messages, claude_code)
-_DUMPS = (mlflow, phoenix, printed, langsmith, langfuse)
+_DUMPS = (phoenix, mlflow, printed, langsmith, langfuse)
 
 _PAGE_KEYS = ("data", "runs", "traces", "spans", "events")
 _SUFFIXES = re.compile(r"\.(?:json|traj|eval).*")
@@ -55,6 +55,7 @@ class _Reader:
         self._stem = stem
         self._log: Any = None
         self._lines: list[Value] = []
+        self._partial_runs: list[Value] = []
         self._dumped: list[Record] = []
         self._dumped_size = 0
         self._has_dump = False
@@ -72,6 +73,8 @@ class _Reader:
 
     def finish(self) -> Iterator[Record | InputProblem]:
         yield from self._read_log()
+        for run in langsmith.completed(self._partial_runs):
+            yield from self.read(run)
         yield from self._export()
         if self._has_dump and self.plain_text:  # A program prints its own lines between the spans.
             cause = "this and any other text between the spans was skipped"
@@ -84,28 +87,35 @@ class _Reader:
             yield InputProblem(found.place, _FOREIGN, foreign=True)
         elif log := next((log for log in _WHOLE_LOGS if log.claims(document)), None):
             yield from self._transcripts(found, log.read(document, self._stem))
+        elif frame := tables.frame_rows(document):
+            yield from self._rows(found, frame)
         elif _is_table(document):
             yield from self._transcripts(found, stored_messages.read(document["messages"]))
         elif transcripts.is_transcript(document):
             yield from self._transcripts(found, [document])
         elif export := _export(document):
             yield Record(found.place, export, found.size)
-        elif dump := next((dump for dump in _DUMPS if dump.claims(document)), None):
+        elif langsmith.needs_other_rows(document):
+            self._partial_runs.append(found)
+        elif dump := _dump(document):
             self._add_dumped(found, dump.read(document))
             if self._dumped_size >= _BYTES_AN_EXPORT:
                 yield from self._export()
         elif page := _page(document):
-            for row in page:
-                yield from self.read(Value(found.place, row, found.size // len(page)))
+            yield from self._rows(found, page)
         elif responses.claims(document):
             yield from self._transcripts(found, responses.read(document))
-        elif log := next((log for log in _LINE_LOGS if log.claims(document)), self._log):
+        elif log := _line_log(document, self._log):
             if log is not self._log:
                 yield from self._read_log()
             self._log = log
             self._lines.append(found)
         else:
             yield InputProblem(found.place, _FOREIGN, foreign=True)
+
+    def _rows(self, found: Value, rows: list[Any]) -> Iterator[Record | InputProblem]:
+        for row in rows:
+            yield from self.read(Value(found.place, row, found.size // len(rows)))
 
     def _transcripts(self, found: Value, rows: Iterable[dict[str, Any]]) -> Iterator[Record | InputProblem]:
         rows = list(rows)
@@ -151,6 +161,16 @@ def _misshapen(error: Exception) -> str:
     return f"a field is missing or of another type than its format has ({type(error).__name__}: {str(error)[:80]})"
 
 
+def _dump(document: dict[str, Any]) -> Any:
+    return next((dump for dump in _DUMPS if dump.claims(document)), None)
+
+
+def _line_log(line: dict[str, Any], current: Any) -> Any:
+    """A line that no log claims belongs to the log before it. With none, a message starts a chat of one a line."""
+    claimed = next((log for log in _LINE_LOGS if log.claims(line)), current)
+    return claimed or (stored_messages if stored_messages.is_message(line) else None)
+
+
 def _is_printed(value: Any) -> bool:
     return isinstance(value, dict) and printed.claims(value)
 
@@ -168,6 +188,8 @@ def _is_table(document: dict[str, Any]) -> bool:
 
 def _page(document: dict[str, Any]) -> list[Any] | None:
     """The rows in an API's answer."""
+    if batch := langsmith.batched(document):
+        return batch
     for key in _PAGE_KEYS:
         rows = document.get(key)
         row = rows[0] if isinstance(rows, list) and rows else None

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import itertools
 import re
 import sys
 import zlib
@@ -9,15 +10,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 from misstep.model.compression import zstd
 from misstep.model.errors import MisstepError
 from misstep.model.jsontext import encoding_of
-from misstep.readers import csv_rows
+from misstep.readers import tables
 from misstep.readers.archives import ZIP, eval_values
 from misstep.readers.documents import read_protobuf, read_values
-from misstep.readers.json_values import MAX_DOCUMENT_SIZE, TOO_LARGE, json_values
+from misstep.readers.json_values import MAX_DOCUMENT_SIZE, TOO_LARGE, Value, json_values
 from misstep.readers.records import InputProblem, Record
 
 STANDARD_INPUT = "-"
@@ -36,6 +37,8 @@ _DATA_SUFFIXES = {
     ".traj",
     ".eval",
     ".csv",
+    ".tsv",
+    ".parquet",
     ".pb",
     ".binpb",
     ".bin",
@@ -95,7 +98,7 @@ def read_source(source: InputFile, on_bytes: Callable[[int], object] = int) -> I
     if not held:
         yield InputProblem(name, "there is nothing in it", harmless=True, skipped=not source.named)
     elif not source.named and (
-        all(problem.foreign for problem in held) or Path(name).suffix in ("", ".txt", ".log", ".csv")
+        all(problem.foreign for problem in held) or Path(name).suffix in ("", ".txt", ".log", ".csv", ".tsv")
     ):
         yield InputProblem(name, "skipped: it holds no traces or transcripts", harmless=True, skipped=True)
     elif all(problem.foreign for problem in held):
@@ -136,11 +139,11 @@ def _read_stream(
         body = stream.read(MAX_DOCUMENT_SIZE + 1)
         too_large = len(body) > MAX_DOCUMENT_SIZE
         yield from [InputProblem(name, TOO_LARGE)] if too_large else read_values(name, eval_values(name, body))
-    elif csv_rows.HEADER.match(head):
-        yield from read_values(name, csv_rows.csv_values(name, io.TextIOWrapper(stream, encoding_of(head), newline="")))
+    elif head.startswith(tables.PARQUET):
+        yield from read_values(name, tables.parquet_values(name, stream))
     elif _TEXT_START.match(head) or not _CONTROL_BYTE.search(head):
         text = io.TextIOWrapper(stream, encoding_of(head), errors="surrogateescape")
-        yield from read_values(name, json_values(name, text))
+        yield from read_values(name, _text_values(name, text))
     elif _FRAME_START.match(head):
         yield from _read_frames(name, stream, depth)
     elif head.startswith(b"\n"):  # the tag of an export's first field
@@ -148,6 +151,16 @@ def _read_stream(
         yield InputProblem(name, TOO_LARGE) if len(body) > MAX_DOCUMENT_SIZE else read_protobuf(name, body)
     else:
         yield InputProblem(name, _NOT_OURS, foreign=True)
+
+
+def _text_values(name: str, text: TextIO) -> Iterator[Value | InputProblem]:
+    first = text.readline(MAX_DOCUMENT_SIZE + 1)
+    if separator := tables.separator_of(first):
+        yield from tables.csv_values(name, itertools.chain([first], text), separator)
+    elif name.lower().endswith((".csv", ".tsv")) and first.strip()[:1] not in "{[":
+        yield tables.foreign_table(name)
+    else:
+        yield from json_values(name, text, [first])
 
 
 def _read_frames(name: str, stream: BinaryIO, depth: int) -> Iterator[Record | InputProblem]:

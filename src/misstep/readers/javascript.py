@@ -7,7 +7,7 @@ _STRING = r"""(?:'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+"|`(?:[^`\\\n]|\\.)*+`)
 _TOKEN = re.compile(
     rf"(?P<text>{_STRING}(?: \+\n *{_STRING})*+)(?P<cut>\.\.\. \d+ more characters?)?"
     r"|(?P<nothing>\bundefined\b|\[(?:Object|Array)\]|\.\.\. \d+ more items?)"
-    r"|(?P<kind>\[Object: null prototype\] |\b[A-Z]\w*+ (?=\{))"
+    r"|(?P<kind>\[Object: null prototype\] |\b[A-Z]\w*+(?:\(\d+\))? (?=\{))|(?P<arrow> => )"
     r"|(?P<key>\b[A-Za-z_]\w*+)(?=:)"
 )
 _ESCAPE = re.compile(r"\\(x[0-9A-F]{2}|u[0-9A-F]{4}|.)")
@@ -23,6 +23,8 @@ def _token(match: re.Match[str]) -> str:
     if match["text"]:
         text = "".join(_ESCAPE.sub(_unescaped, piece[1:-1]) for piece in re.findall(_STRING, match["text"]))
         return json.dumps(f"{text}[truncated]" if match["cut"] else text)
+    if match["arrow"]:  # In a Map
+        return ": "
     return "null" if match["nothing"] else "" if match["kind"] else f'"{match["key"]}"'
 
 

@@ -3,7 +3,7 @@
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TextIO
 
 from misstep.model import jsontext, limits
@@ -18,14 +18,16 @@ TOO_LARGE = (
 )
 
 _LINES_TO_SNIFF = 20
-# Besides separators, what people and tools put around JSON: comments, Markdown fences, stray marks.
-_BETWEEN_VALUES = re.compile(r"(?:[\s,\]\ufeff\x1a\x1e\x00]++|(?:#|//|```).*+)*+")
+# Besides separators, what people and tools put around JSON: comments, Markdown fences, stray marks, escaped line ends.
+_BETWEEN_VALUES = re.compile(r"(?:[\s,\]\ufeff\x1a\x1e\x00]++|\\[rn]|(?:#|//|```).*+)*+")
 _STILL_WRITTEN = re.compile(r'\{"(?:resource|parentUuid"|timestamp":"[^"]*",(?:"ordinal":\d+,)?"type":)')
 """A line of the Collector's, Claude Code's or Codex's."""
 _LOG_LINE = re.compile(r"\[(?:[A-Za-z]|\d{2,4}[-:])")
+_SPAN_IN_TEXT = re.compile(r'\{\s*+"name": ?"(?:[^"\\]|\\.){0,500}+",\s*+"context": ?\{')
+"""A printed span after a logger's prefix, or after output that did not end its line."""
 _SPACE = re.compile(r"\s*")
-_UNDECODED = re.compile("[\udc80-\udcff]")
-_NOT_UTF8 = "this is not UTF-8. Save the file as UTF-8 and import it again."
+UNDECODED = re.compile("[\udc80-\udcff]")
+NOT_UTF8 = "this is not UTF-8. Save the file as UTF-8 and import it again."
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -35,9 +37,12 @@ class Value(NamedTuple):
     size: int
 
 
-def json_values(name: str, text: TextIO) -> Iterator[Value | InputProblem]:
-    """`text` must be decoded with surrogateescape, which is how bytes in another encoding are noticed."""
-    lines = iter(lambda: text.readline(MAX_DOCUMENT_SIZE + 1), "")
+def json_values(name: str, text: TextIO, taken: Sequence[str] = ()) -> Iterator[Value | InputProblem]:
+    """`text` must be decoded with surrogateescape, which is how bytes in another encoding are noticed.
+
+    `taken` holds the lines that were already read from it.
+    """
+    lines = itertools.chain(taken, iter(lambda: text.readline(MAX_DOCUMENT_SIZE + 1), ""))
     head: list[str] = []
     for line in lines:
         head.append(line)
@@ -60,7 +65,7 @@ def _is_whole(line: str) -> bool:
 
 
 def _line(name: str, number: int, line: str) -> Iterator[Value | InputProblem]:
-    if line.startswith("{") and (line.isascii() or not _UNDECODED.search(line)):
+    if line.startswith("{") and (line.isascii() or not UNDECODED.search(line)):
         try:
             value = jsontext.loads(line, MAX_BODY_DEPTH)
         except ValueError:
@@ -95,13 +100,15 @@ def _scan(name: str, text: str, first_line: int) -> Iterator[Value | InputProble
             where = f"{name}:{first_line + error.lineno - 1}" if exact else place
             cause = "it ends too early" if exact and error.pos >= len(text.rstrip()) else error.msg.removesuffix(" at")
             cause = f"not JSON: {cause[0].lower()}{cause[1:]}" + (f" at column {error.colno}" if exact else "")
-            yield InputProblem(where, cause, plain_text=text[at] != "{" and not in_array)
-            at = _next_sibling(text, at)
+            is_plain = text[at] != "{" and not in_array
+            yield InputProblem(where, cause, plain_text=is_plain)
+            resumes = _next_sibling(text, at)
+            at = span.start() if is_plain and (span := _SPAN_IN_TEXT.search(text, at + 1, resumes)) else resumes
         except (ValueError, RecursionError) as error:
             yield InputProblem(place, str(error) if isinstance(error, ValueError) else "JSON is nested too deep")
             at = _next_sibling(text, at)
         else:
-            yield InputProblem(place, _NOT_UTF8) if _UNDECODED.search(text, at, end) else Value(place, value, end - at)
+            yield InputProblem(place, NOT_UTF8) if UNDECODED.search(text, at, end) else Value(place, value, end - at)
             at = end
 
 

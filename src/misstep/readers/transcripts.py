@@ -9,13 +9,13 @@ from misstep.model.telemetry import Transcript
 from misstep.model.times import read_time
 
 _ID_KEYS = ("id", "conversation_id", "session_id", "thread_id")
-_TIME_KEYS = ("timestamp", "created_at", "started_at")
+_TIME_KEYS = ("timestamp", "created_at", "createdAt", "started_at")
 _METADATA_KEYS = ("service", "environment", "version", "model", "user_id", "case_id")
 OWN_KEYS = frozenset({*_ID_KEYS, *_TIME_KEYS, *_METADATA_KEYS, "metadata", "system", "tools"})
 
 
 def is_transcript(row: dict[str, Any]) -> bool:
-    return "messages" in row or "traj" in row
+    return row.get("messages") is not None or "traj" in row  # LangSmith's API gives its runs an empty `messages`.
 
 
 def read_transcript(row: dict[str, Any], source: str) -> tuple[Transcript, str | None]:

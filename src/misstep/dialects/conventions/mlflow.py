@@ -35,6 +35,7 @@ DIALECT = Dialect(
     name="MLflow",
     read=read,
     marks=("mlflow.spanType", "mlflow.spanInputs"),
+    rank=99,  # Its server adds its own attributes to the spans of other conventions, which know them better.
     namespaces=("mlflow.",),
     own_keys=("metadata", "model", "tools", "invocation_params", "options", "batch_size", "stream", "stream_options"),
     conversation_keys=("mlflow.trace.session",),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from misstep.dialects.payloads.values import first, listed, mapping
+from misstep.dialects.payloads.values import first, listed, mapping, unquoted
 from misstep.model.telemetry import Span
 from misstep.readers.dumps import printed
 
@@ -17,7 +17,8 @@ def read(row: dict[str, Any]) -> Iterator[Span]:
     metadata = mapping(first(info, "trace_metadata", "request_metadata"))
     names = {key: metadata[key] for key in ("mlflow.trace.session", "mlflow.trace.user") if key in metadata}
     for span in map(printed.read_span, _spans(row)):
-        span.attributes, span.scope = names | span.attributes, "mlflow"
+        # It writes every value as JSON: also those of other conventions, and those that came as JSON already.
+        span.attributes = names | {key: unquoted(value) for key, value in span.attributes.items()}
         yield span
 
 

@@ -52,7 +52,9 @@ def read_span(row: dict[str, Any]) -> Span:
     span.links = [{"trace_id": hex_id(first(link, "trace_id", "traceId"), 32)} for link in links]
     for event in map(mapping, listed(first(row, "events", "span_events"))):
         time = nanoseconds(first(event, "timestamp", "time_unix_nano"))
-        span.events.append(SpanEvent(str(first(event, "name", "event_name")), time, mapping(event.get("attributes"))))
+        # Parquet gives each event the fields of all.
+        fields = {key: value for key, value in mapping(event.get("attributes")).items() if value is not None}
+        span.events.append(SpanEvent(str(first(event, "name", "event_name")), time, fields))
     return span
 
 

@@ -14,22 +14,6 @@ _LINES = (
     *("world_state", "session_state", "token_usage_record", "inter_agent_communication_metadata"),
 )
 _TASK_MARKS = ("task_started", "task_complete")
-_ITEMS = ("message", "reasoning", "function_call", "function_call_output")
-_ITEM_KEYS = frozenset(
-    {
-        "type",
-        "id",
-        "status",
-        "role",
-        "content",
-        "summary",
-        "encrypted_content",
-        "name",
-        "arguments",
-        "call_id",
-        "output",
-    }
-)
 _HARNESS_NOTE = re.compile(r"# AGENTS\.md instructions|<(\w+_\w+|skill|INSTRUCTIONS)\b[^>]*>.*</\1>\s*\Z", re.DOTALL)
 _COMMAND_OUTPUT = re.compile(
     r"(?:(?:Chunk ID|Wall time|Command):.*\n)*(?:Exit code:|Process exited with code) (-?\d{1,10})\n"
@@ -44,12 +28,8 @@ _REFUSAL = re.compile(
 
 def claims(line: Row) -> bool:
     """The first releases wrote a header, and then the items bare."""
-    kind = line.get("type")
-    is_item = (
-        kind in _ITEMS and line.keys() <= _ITEM_KEYS and not line.keys().isdisjoint(("role", "call_id", "summary"))
-    )
-    is_early = is_item or line == {"record_type": "state"} or {"id", "timestamp", "instructions"} <= line.keys()
-    return is_early or ("payload" in line and kind in _LINES)
+    is_early = line == {"record_type": "state"} or {"id", "timestamp", "instructions"} <= line.keys()
+    return is_early or ("payload" in line and line.get("type") in _LINES)
 
 
 def read(lines: list[Row]) -> Iterator[Row]:

@@ -1,51 +1,22 @@
-"""Agents' logs and tracing backends' exports, each in the shape that its writer gives it."""
+"""Agents' logs, each in the shape that its writer gives it."""
 
-import base64
-import csv
 import io
 import json
 import random
 import zipfile
-from datetime import UTC, datetime
 
 import pytest
 
 import misstep
-from misstep.assemble import assemble, assemble_transcript
 from misstep.model.compression import zstd
-from misstep.model.telemetry import Transcript
 from misstep.model.trajectory import DENIED
 from misstep.readers.documents import read_values
-from misstep.readers.files import read_source, sources
 from misstep.readers.json_values import Value
-from misstep.readers.records import InputProblem, Record
-from support.recordings import read_steps, recording, true_steps
+from misstep.readers.records import InputProblem
+from support.dumps import DUMPS
+from support.reading import ARGS, ASKED, FOUND, SAID, STEPS, TIME, assembled
+from support.recordings import read_steps, recording
 from support.telemetry import gap_kinds
-
-ASKED, SAID, ARGS, FOUND = "Which glaze?", "Celadon.", {"path": "kiln.toml"}, "glaze = celadon"
-STEPS = [("user", ASKED), ("tool", "read", ARGS, FOUND, False), ("assistant", SAID)]
-TIME = "2027-01-15T08:00:00Z"
-
-
-def assembled(found):
-    found = list(found)
-    contents = [one.content for one in found if isinstance(one, Record)]
-    chats = [assemble_transcript(one, "t") for one in contents if isinstance(one, Transcript)]
-    exports = [one for one in contents if not isinstance(one, Transcript)]
-    traced = assemble([span for one in exports for span in one.spans], [log for one in exports for log in one.logs])
-    return chats + traced, [one for one in found if isinstance(one, InputProblem)]
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read_file(content, name="run.json", warnings=0):
-        text = "".join(f"{json.dumps(line)}\n" for line in content) if isinstance(content, list) else content
-        (tmp_path / name).write_bytes(text.encode() if isinstance(text, str) else text)
-        trajectories, problems = assembled(read_source(*sources([str(tmp_path / name)])))
-        assert [problem.harmless for problem in problems] == [True] * warnings, problems
-        return trajectories
-
-    return read_file
 
 
 def claude(*lines, **shared):
@@ -256,7 +227,6 @@ def test_a_turn_that_the_program_broke_off_has_not_stopped_early(read, lines, ga
 @pytest.mark.parametrize(
     ("lines", "steps"),
     [
-        (codex(FOUND), STEPS),
         ([{"record_type": "state"}, *codex(FOUND)[2:]], STEPS[1:]),
         (rollout(codex(FOUND))[2:], STEPS),
         ([{"type": "world_state", "payload": {}}, *rollout(codex(FOUND))[4:-1]], STEPS[1:2]),
@@ -519,6 +489,7 @@ LOGS = {
     "ATIF": [atif({"source_call_id": "a", "content": FOUND})],
     "Inspect": [HEADER | {"samples": [SAMPLE]}],
     "Mastra": stored("t"),
+    "Responses items, one a line": ITEMS,
     "Claude Agent SDK": [{"messages": CLAUDE_TURN}],
     "Responses items": [{"items": ITEMS}],
     "a response with its input": [RESPONSE | {"input": ITEMS[:1]}],
@@ -612,213 +583,9 @@ def test_a_table_of_messages_is_split_by_thread_and_put_in_order(read):
     assert [step.time.second for step in found[0].steps] == [0, 9, 9]
 
 
-def iso(ns):
-    return datetime.fromtimestamp(ns / 1e9, UTC).isoformat()
-
-
-def printed(span):
-    return {
-        "name": span.name,
-        "context": {"trace_id": f"0x{span.trace_id}", "span_id": f"0x{span.span_id}"},
-        "parent_id": span.parent_span_id and f"0x{span.parent_span_id}",
-        "start_time": iso(span.start_ns),
-        "end_time": iso(span.end_ns),
-        "attributes": span.attributes,
-        "status": {"status_code": ("UNSET", "OK", "ERROR")[span.status_code]},
-    }
-
-
-def flat(span):
-    ids = {"trace_id": span.trace_id, "span_id": span.span_id, "parent_span_id": span.parent_span_id}
-    return {key: value for key, value in printed(span).items() if key not in ("context", "parent_id")} | ids
-
-
-def printed_by_go(span):
-    return {
-        "Name": span.name,
-        "StartTime": iso(span.start_ns),
-        "EndTime": iso(span.end_ns),
-        "SpanContext": {"TraceID": span.trace_id, "SpanID": span.span_id},
-        "Parent": {"SpanID": span.parent_span_id or "0" * 16},
-        "Attributes": [{"Key": key, "Value": {"Value": value}} for key, value in span.attributes.items()],
-        "Status": {"Code": ("Unset", "Ok", "Error")[span.status_code]},
-    }
-
-
-def printed_by_newer_go(span):
-    return printed_by_go(span) | {"Attributes": [{key: value} for key, value in span.attributes.items()]}
-
-
-def nested(attributes):
-    tree = {}
-    for key, value in attributes.items():
-        *path, last = key.split(".")
-        branch = tree
-        for name in path:
-            branch = branch.setdefault(name, {})
-        branch[last] = value
-
-    def with_lists(branch):
-        if not isinstance(branch, dict):
-            return branch
-        if all(map(str.isdigit, branch)):
-            return [with_lists(branch[key]) for key in sorted(branch, key=int)]
-        return {key: with_lists(value) for key, value in branch.items()}
-
-    return with_lists(tree)
-
-
-def phoenix(span):
-    return printed(span) | {"attributes": nested(span.attributes), "span_kind": "UNKNOWN"}
-
-
-def phoenix_record(span):
-    columns = {f"attributes.{key}": value for key, value in nested(span.attributes).items()}
-    ids = {"context.trace_id": span.trace_id, "context.span_id": span.span_id, "parent_id": span.parent_span_id}
-    times = {"start_time": span.start_ns // 10**6, "end_time": span.end_ns // 10**6}
-    return {"name": span.name, "status_code": printed(span)["status"]["status_code"]} | ids | times | columns
-
-
-def mlflow(span):
-    def in_base64(text):
-        return text and base64.b64encode(bytes.fromhex(text)).decode()
-
-    ids = {name: in_base64(getattr(span, name)) for name in ("trace_id", "span_id", "parent_span_id")}
-    times = {"start_time_unix_nano": span.start_ns, "end_time_unix_nano": span.end_ns}
-    status = {"code": f"STATUS_CODE_{printed(span)['status']['status_code']}"}
-    return {"name": span.name, "attributes": span.attributes, "status": status} | ids | times
-
-
-def langsmith(span):
-    own = span.attributes
-    return {
-        "id": span.span_id,
-        "trace_id": span.trace_id,
-        "parent_run_id": span.parent_span_id,
-        "name": span.name,
-        "run_type": own["langsmith.span.kind"],
-        "session_id": "the project",
-        "start_time": iso(span.start_ns)[:-6],
-        "inputs": json.loads(own["gen_ai.prompt"]),
-        "outputs": json.loads(own.get("gen_ai.completion", "null")),
-        "end_time": iso(span.end_ns)[:-6],
-        "error": "RuntimeError('locked')" if span.status_code == 2 else None,
-        "extra": {"metadata": {"thread_id": own.get("langsmith.metadata.thread_id")}},
-    }
-
-
-def langfuse(span):
-    own = {key.removeprefix("langfuse.observation."): value for key, value in span.attributes.items()}
-    return {
-        "id": span.span_id,
-        "traceId": span.trace_id,
-        "parentObservationId": span.parent_span_id,
-        "name": span.name,
-        "startTime": iso(span.start_ns),
-        "endTime": iso(span.end_ns),
-        "sessionId": own.get("session.id"),
-        "type": own["type"].upper(),
-        "level": own.get("level"),
-        "input": own.get("input"),
-        "output": own.get("output"),
-    }
-
-
-def langfuse_download(rows):
-    trace = {"id": rows[0]["traceId"], "sessionId": rows[0]["sessionId"], "timestamp": TIME}
-    return [{"trace": trace, "observations": [row | {"sessionId": None} for row in rows]}]
-
-
-DUMPS = {
-    "Python SDK": ("openinference_langgraph", printed, list),
-    "flat rows": ("openinference_langgraph", flat, lambda rows: [{"spans": rows}]),
-    "Go SDK": ("openinference_langgraph", printed_by_go, list),
-    "newer Go SDK": ("openinference_langgraph", printed_by_newer_go, list),
-    "Phoenix": ("openinference_langgraph", phoenix, lambda rows: [{"data": rows, "next_cursor": None}]),
-    "Phoenix data frame": ("openinference_langgraph", phoenix_record, lambda rows: [rows]),
-    "MLflow": ("mlflow_openai", mlflow, lambda rows: [{"info": {}, "data": {"spans": rows}}]),
-    "LangSmith": ("langsmith_langgraph", langsmith, lambda rows: [{"runs": rows}]),
-    "Langfuse": ("langfuse_langgraph", langfuse, list),
-    "Langfuse download": ("langfuse_openai", langfuse, langfuse_download),
-}
-
-
-@pytest.mark.parametrize(("stack", "shape", "pack"), DUMPS.values(), ids=DUMPS)
-def test_a_dump_gives_the_steps_that_its_spans_give_over_otlp(read, stack, shape, pack):
-    spans, _, expected = recording(f"{stack}/tool_error")
-    [trajectory] = read(pack([shape(span) for span in spans]))
-    assert read_steps(trajectory) == true_steps(expected)
-    assert (trajectory.conversation_id, gap_kinds(trajectory)) == (expected["session"], set())
-    assert trajectory.trace_ids == [spans[0].trace_id]
-
-
-def test_a_data_frame_saved_as_csv(read):
-    spans, _, expected = recording("openinference_langgraph/tool_error")
-    rows, text = list(map(phoenix_record, spans)), io.StringIO()
-    writer = csv.DictWriter(text, list({column: None for row in rows for column in row}))
-    writer.writeheader()
-    writer.writerows(rows)
-    assert read_steps(*read(text.getvalue(), "spans.csv")) == true_steps(expected)
-
-
-def test_the_programs_own_lines_between_printed_spans_are_one_warning(read):
-    spans, _, expected = recording("openinference_langgraph/tool_error")
-    text = "".join(f"[INFO] working\n{json.dumps(printed(span), indent=4)}\nAgent: hello\n" for span in spans)
-    assert read_steps(*read(text, warnings=1)) == true_steps(expected)
-
-
-def test_spans_as_node_prints_them(read):
-    text = r"""{
-  resource: { attributes: { 'service.name': 'kiln' } },
-  instrumentationScope: { name: 'app', version: undefined },
-  traceId: '52cd631a91c97f6cb00130e6eedefb9e',
-  parentSpanContext: undefined,
-  name: 'chat m',
-  id: '882c99adfb88813a',
-  kind: 2,
-  timestamp: 1800000000000000,
-  duration: 283.108,
-  attributes: {
-    'gen_ai.operation.name': 'chat',
-    'gen_ai.input.messages': `[{"role":"user","content":"It's \\"hot\\": why?"}]`,
-    'gen_ai.completion': 'It\'s firing.\n' +
-      'Wait.'
-  },
-  status: { code: 0 },
-  events: [ { name: 'e', attributes: { b: [Array] }, time: [ 1800000000, 946 ] } ],
-  links: []
-}
-"""
-    [trajectory] = read(text)
-    assert read_steps(trajectory) == [("user", 'It\'s "hot": why?'), ("assistant", "It's firing.\nWait.")]
-
-
-def test_any_agents_empty_arguments_give_way_to_those_that_the_tool_got(read):
-    def span(number, name, attributes):
-        ids = {"trace_id": 1, "span_id": number, "parent_span_id": 9 if number < 9 else None}
-        times = {"start_time": f"2027-01-15T08:00:0{number % 9}Z", "end_time": f"2027-01-15T08:00:0{number}Z"}
-        marks = {"gen_ai.operation.name": name, "any_agent.version": "1"}
-        return ids | times | {"name": name, "attributes": marks | attributes}
-
-    asked = {"gen_ai.input.messages": json.dumps([{"role": "user", "content": ASKED}])}
-    spans = [
-        span(1, "call_llm", asked | {"gen_ai.output": json.dumps([{"tool.name": "read", "tool.args": "{}"}])}),
-        span(
-            2,
-            "execute_tool",
-            {"gen_ai.tool.name": "read", "gen_ai.tool.args": json.dumps(ARGS), "gen_ai.output": FOUND},
-        ),
-        span(3, "call_llm", {"gen_ai.output": SAID}),
-        span(9, "invoke_agent", {}),
-    ]
-    assert read_steps(*read(spans)) == STEPS
-
-
-def test_a_broken_row_costs_only_itself():
-    rows = [printed(span) for span in recording("openinference_langgraph/tool_error")[0]]
-    values = [Value(f"f:{at}", row, 1) for at, row in enumerate([rows[0] | {"start_time": "noon"}, *rows], 1)]
-    trajectories, problems = assembled(read_values("f", values))
-    assert (len(trajectories), list(map(str, problems))) == (1, ["f:1: 'noon' is no time"])
+def test_messages_that_name_no_thread_are_one_conversation(read):
+    [trajectory] = read([{key: value for key, value in one.items() if key != "threadId"} for one in stored("t")])
+    assert read_steps(trajectory) == STEPS
 
 
 def places(value, path=()):
