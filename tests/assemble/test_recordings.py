@@ -37,6 +37,14 @@ def test_order_and_duplicates_do_not_change_a_recording(name):
     assert assemble(*(shuffle.sample(own * 2, len(own) * 2) for own in (spans, logs))) == assemble(spans, logs)
 
 
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "openinference_agno/no_content"])
+def test_a_recording_reads_the_same_from_a_file_that_lost_its_scopes(name):
+    """Only the scope tells that Agno's `tool.parameters` holds the arguments that were to be hidden."""
+    spans, logs, expected = recording(name)
+    [trajectory] = assemble([replace(span, scope="") for span in spans], logs)
+    assert read_steps(trajectory) == true_steps(expected)
+
+
 @pytest.mark.parametrize("name", [name for name in NAMES if name.endswith("/tool_error")])
 def test_tokens_are_counted_once_and_the_prompt_is_known(name):
     [trajectory] = assemble(*recording(name)[:2])

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import misstep
 from misstep.assemble import assemble
 from misstep.assemble.advice import advise
 from misstep.model.trajectory import DENIED, GapKind
@@ -321,13 +322,17 @@ def async_note(status, outcome=None):
 
 
 def voiced(*rounds):
+    return voice_call(*rounds).steps
+
+
+def voice_call(*rounds):
     """Each round is what Pipecat's history gained, and what the model then said."""
     turn, history = Turn(dialect="pipecat"), []
     for added, said in rounds:
         history += added
         shared = {"gen_ai.operation.name": "chat", "tools": '[{"name": "reserve_seat"}]'}
         turn.span("llm", shared | {"input": json.dumps(history), "output": said})
-    return only(turn).steps
+    return only(turn)
 
 
 @pytest.mark.parametrize(
@@ -366,6 +371,13 @@ def test_a_later_message_settles_a_call_that_pipecat_ran_in_the_background(role,
     between = ["Is it windy?", "No."] * talks_on
     assert [step.text or step.result for step in steps[1:]] == ["One moment.", outcome, *between, "Reserved."]
     assert steps[2].status == status
+
+
+def test_a_caller_who_speaks_while_a_background_call_runs_was_not_left_waiting():
+    started = [reply("One moment."), SEAT, result("a", async_note("running")), user("Is it windy?")]
+    finished = [reply("No."), {"role": "developer", "content": async_note("finished", "4A")}]
+    trajectory = voice_call((ASKED, "One moment."), (started, "No."), (finished, "Seat 4A."))
+    assert misstep.grade(None, trajectory).findings == []
 
 
 def test_a_late_result_is_told_from_the_users_words_in_the_same_message():

@@ -171,3 +171,15 @@ def test_runs_that_are_each_others_parents_are_read(read):
     runs = [langsmith(span) for span in recording("langsmith_langgraph/tool_error")[0]]
     looped = [without(run, "trace_id") | {"parent_run_id": run["parent_run_id"] or runs[0]["id"]} for run in runs]
     assert [len(one.trace_ids) for one in read(looped)] == [1]
+
+
+def test_a_root_run_alone_gives_hand_offs_no_steps_and_keeps_a_reply_that_repeats_another(read):
+    def handoff(author, taker):
+        tool = f"transfer_to_{taker}"
+        asked = {"type": "ai", "name": author, "content": "", "tool_calls": [{"id": tool, "name": tool, "args": {}}]}
+        return [asked, {"type": "tool", "name": tool, "tool_call_id": tool, "content": "Done"}]
+
+    request, answer = {"type": "human", "content": ASKED}, {"type": "ai", "content": SAID}
+    record = [request, *handoff("desk", "potter"), answer, *handoff("potter", "desk"), answer]
+    [trajectory] = read([{"inputs": {"messages": [request]}, "outputs": {"messages": record}, "langsmith": {}}])
+    assert read_steps(trajectory) == [("user", ASKED), ("assistant", SAID), ("assistant", SAID)]

@@ -583,6 +583,23 @@ def test_a_table_of_messages_is_split_by_thread_and_put_in_order(read):
     assert [step.time.second for step in found[0].steps] == [0, 9, 9]
 
 
+@pytest.mark.parametrize("later_call", ["a", "b"])
+def test_a_message_that_was_stored_again_when_it_grew_counts_once(read, later_call):
+    waiting = {"type": "tool-read", "toolCallId": "a", "input": ARGS, "state": "approval-requested"}
+    grown = [
+        waiting | {"toolCallId": later_call, "state": "output-available", "output": FOUND},
+        {"type": "text", "text": SAID},
+    ]
+    asked = {"role": "user", "content": ASKED, "metadata": {"createdAt": 1_800_000_000_000}}
+    [trajectory] = read([asked, *({"id": "m", "role": "assistant", "parts": parts} for parts in ([waiting], grown))])
+    assert read_steps(trajectory) == [
+        STEPS[0],
+        *[("tool", "read", ARGS, None, False)] * (later_call == "b"),
+        *STEPS[1:],
+    ]
+    assert trajectory.started_at.isoformat() == "2027-01-15T08:00:00+00:00"
+
+
 def test_messages_that_name_no_thread_are_one_conversation(read):
     [trajectory] = read([{key: value for key, value in one.items() if key != "threadId"} for one in stored("t")])
     assert read_steps(trajectory) == STEPS

@@ -24,7 +24,7 @@ __all__ = [
     "read_trace",
 ]
 
-ASSEMBLER_VERSION = 2
+ASSEMBLER_VERSION = 3
 """Raise it when the same spans would give other links or trajectories: stores then rebuild theirs."""
 
 

@@ -141,6 +141,9 @@ class Replay:
             heard = turns.own_words(call, new)
             turns.begin()
             self.doubts += self._failure
+            latest = self.dialogue.batches[-1] if self.dialogue.batches else []
+            if new[0].interrupts and any(entry.result and entry.result.text is None for entry in latest):
+                self.doubts.append(Doubt(GapKind.MISSING_ROOT, "The user spoke while a call ran.", moment, whole=False))
             if new[-1].text is None and heard[-1].text is not None and not call.failed:
                 self.doubts.append(Doubt(GapKind.MISSING_HISTORY, "A model call's input was not recorded.", moment))
         else:
@@ -208,7 +211,7 @@ class Replay:
             for entry in self.dialogue.entries[turns.current[0].index :] if turns.current and not known else ():
                 if entry.item.kind is TEXT and entry.item.text:  # A streamed run may give all its texts as one.
                     reply = replace(reply, text=(reply.text or "").removeprefix(entry.item.text).lstrip() or reply.text)
-            if known is None or (turns.current and known.index < turns.current[0].index):
+            if known is None or call.inferred or (turns.current and known.index < turns.current[0].index):
                 self._add_reply(reply, call, envelope, moment)
                 turns.answered = True
 

@@ -81,7 +81,9 @@ def _turns(scope: str, activities: list[SpanActivity], script: OrderedActivities
 
 
 def _find_pseudo_tools(activities: list[SpanActivity], spec: AssemblySpec) -> PseudoTools:
-    pseudo = PseudoTools(spec, {activity.agent for activity in activities})
+    inferred = (activity for activity in activities if isinstance(activity, ModelCall) and activity.inferred)
+    authors = {item.author for call in inferred for item in call.outputs or ()}
+    pseudo = PseudoTools(spec, authors | {activity.agent for activity in activities})
     following: ModelCall | None = None
     for activity in reversed(activities):
         near = following if following and following.trace_id == activity.trace_id else None

@@ -1,6 +1,7 @@
 """A chat log in, its trajectory out."""
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -16,7 +17,7 @@ from misstep.dialects.payloads.definitions import read_definitions
 from misstep.dialects.payloads.exchanges import unstreamed
 from misstep.dialects.payloads.messages import read_message
 from misstep.dialects.payloads.parts import unread
-from misstep.dialects.payloads.values import count, first, mapping, word
+from misstep.dialects.payloads.values import count, first, listed, mapping, word
 from misstep.model.assembly_spec import AssemblySpec
 from misstep.model.telemetry import GAP_MESSAGE, Transcript
 from misstep.model.times import read_time
@@ -89,7 +90,7 @@ def _read(transcript: Transcript) -> _Chat:
     chat, time = _Chat(), _aware(transcript.timestamp)
     if system := transcript.system:
         read_message(system | {"role": "system"} if type(system) is dict else {"content": system}, chat.items, CONTEXT)
-    for message in transcript.messages:
+    for message in _latest_versions(transcript.messages):
         fields = message if type(message) is dict else {}
         if fields.get("type") == GAP_MESSAGE:
             chat.gaps.append((len(chat.items), GapKind(str(fields.get("kind"))), str(fields.get("message"))))
@@ -97,7 +98,8 @@ def _read(transcript: Transcript) -> _Chat:
             chat.items.append(unread(message))
         elif len(chat.items) > len(chat.times):
             chat.items[-1:] = unstreamed(chat.items[-1:], Reading())
-        if (written := first(fields, *_TIME_KEYS)) is not None and (own := read_time(written)):
+        written = first(fields, *_TIME_KEYS) or first(mapping(fields.get("metadata")), *_TIME_KEYS)
+        if written is not None and (own := read_time(written)):
             zone = time.tzinfo if time and transcript.timestamp else own.tzinfo or UTC  # The row's zone is the user's.
             time = own.astimezone(zone) if own.tzinfo else own.replace(tzinfo=zone)
         chat.times += [time] * (len(chat.items) - len(chat.times))
@@ -109,6 +111,23 @@ def _read(transcript: Transcript) -> _Chat:
         elif item.stands_for:  # Where the turns themselves are known, a summary must not vouch for them.
             item.text = None
     return chat
+
+
+def _latest_versions(messages: list[Any]) -> Iterator[Any]:
+    """An application that appends the AI SDK's messages stores one again when it grows, as after an approval."""
+    for message, following in zip(messages, [*messages[1:], None], strict=True):
+        if not (type(message) is type(following) is dict and _grew_into(message, following)):
+            yield message
+
+
+def _grew_into(message: dict[str, Any], following: dict[str, Any]) -> bool:
+    if not word(message.get("id")) or any(message.get(key) != following.get(key) for key in ("id", "role")):
+        return False
+    earlier, later = (
+        [(part.get("type"), first(part, "toolCallId", "text")) for part in map(mapping, listed(one.get("parts")))]
+        for one in (message, following)
+    )
+    return any(call_id for kind, call_id in earlier if kind != "text") and later[: len(earlier)] == earlier
 
 
 def _tools(transcript: Transcript, items: list[Item]) -> list[ToolDefinition] | None:

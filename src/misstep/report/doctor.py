@@ -23,7 +23,7 @@ _LACKS = {
     GapKind.UNKNOWN_ITEM: "an item is of a kind that misstep does not know",
     GapKind.NO_CONVERSATION_ID: "there is no conversation id",
     GapKind.MISSING_HISTORY: "earlier turns are missing",
-    GapKind.MISSING_ROOT: "a parent span never arrived",
+    GapKind.MISSING_ROOT: "a turn is unfinished, or a parent span never arrived",
 }
 _MEND_THEMSELVES = (GapKind.MISSING_ROOT, GapKind.NO_TOOL_RESULT, GapKind.MISSING_HISTORY)
 """Usual while a conversation is still under way, so no cause for a hint from the server."""

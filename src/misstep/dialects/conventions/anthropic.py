@@ -46,6 +46,7 @@ DIALECT = Dialect(
     read=read,
     marks=(_TRUNCATED, "anthropic.message.stop_reason", "anthropic.tool_result.content"),
     recognizes=lambda span: span.scope.startswith(_SCOPE),
+    guess_scope=lambda span: _SCOPE if span.name.startswith(("anthropic.messages.", "anthropic.beta.")) else None,
     rank=95,
     stacks=(
         Stack(
