@@ -111,6 +111,46 @@ SECRETS = [
     ("│ id │ token │\n├────┼────┤\n│ 1 │ {} │", "abc123def456"),
     ("| password | {} |\n| city | Oslo |", "swordfish"),
     ("| city | Oslo |\n| password | {} |", "swordfish"),
+    ("| password | user |\n| {} | dana |", "swordfish"),
+    ("| Password | Tenant |\n| {} | north |", "hunter2"),
+    ("password | tenant\n{} | north", "hunter2"),
+    ("| Token | Owner |\n| {} | dana |", "abc123def456"),
+    ("| Username | dana |\n| Password | {} |", "Swordfish"),
+    ("| Setting | Value |\n|---|---|\n| **Password** | `{}` |", "Swordfish"),
+    ("| Password | {} |", "Strong1!"),
+    ("|password|{}|\n|city|Oslo|", "hunter2"),
+    ("| password | {} | staging |\n| region | north | staging |", "hunter2"),
+    ("+---+---+\n| password | {} |\n+---+---+\n| region | north |\n+---+---+", "hunter2"),
+    ("| App | Name | Value | Source |\n| shop | DB_PASSWORD | {} | file |", "swordfish"),
+    ("-[ RECORD 1 ]-------\nid       | 1\npassword | {}", "swordfish"),
+    ("id;password;city\n1;{};Oslo", "swordfish"),
+    ("region\tnorth\npassword\t{}", "hunter2"),
+    ("NAME   PASSWORD    ROLE\ndana   {}   owner", "swordfish"),
+    ("NAME   NOTE        PASSWORD    AGE\nomar   on leave    <none>      2d\ndana               {}   3d", "swordfish"),
+    (
+        'NAME   TAGS    PASSWORD\nomar   ["a"]\ndana   ["b"]   {}\n\nNAME   TAGS    SHELF\nomar   a   top',
+        "swordfish",
+    ),
+    ("$ kubeadm token list\nTOKEN                     TTL   USAGES\n{}   23h   signing", "abcdef.0123456789abcdef"),
+    ("CONTAINER ID   API KEY        STATUS\n4c01db0b339c   {}   Up 2 hours", "abc123def456"),
+    ("NAME   SECRET\n山田     {}", "abc123def456"),
+    ("NAME\t\tPASSWORD\ndana-the-owner\t{}", "swordfish"),
+    ("tenant    password\n--------  ---------\nnorth     {}", "swordfish"),
+    ("Tenant    Secret\nnorth     {}", "abc123def456"),
+    ("   user   password\n0  dana  {}", "swordfish"),
+    ("   user password  role\n0  dana  {} owner", "hunter2"),
+    ("  id     token tenant\n0  1 {}  north", "abc123def"),
+    ("total  2\nUSER   PASSWORD\ndana   {}", "swordfish"),
+    ("USER PASSWORD\ndana {}", "hunter2"),
+    ("username   dana\npassword   {}", "SwordFish"),
+    ("password    {}", "swordfish"),
+    ("PASSWORD\n{}", "hunter2"),
+    ('Key         Value\n---         -----\npolicies    ["default"]\npassword    {}\nttl         768h', "Swordfish"),
+    ("Key      Value\n---      -----\ntoken    {}\ntoken_duration    768h", "s.Zq8rT2mVx4Lp9sKd3NwB"),
+    ("NAME          VALUE       UPDATED\nDB_PASSWORD   {}   2 days ago", "swordfish"),
+    ("host        db.example.org\npassword    {}", "swordfish"),
+    ("password    {}\naddress1    north", "hunter2"),
+    ("  Secret key     {}", "wJalrXUtnFEMI/K7MDENG/bPxRfiCY"),
     ('{{"columns": ["id", "tags", "token"], "rows": [[1, ["a", "b"], null], [2, "],", "{}"]]}}', "abc123def456"),
     ("{{'columns': ['password', 'id'], 'rows': [('{}', 1)]}}", "swordfish"),
     ("api_keys: [{}, none]", "abc123def456"),
@@ -151,6 +191,33 @@ NO_SECRETS = [
     "| Field | Means |\n|---|---|\n| password | Login phrase |\n| password | char(60) |\n| city | Oslo |",
     "log_in(\n    password,\n    username,\n)\nif not password:\n    return\npasswords = [first, second]",
     "password:\n  minimum: 8\ntoken:\n  lifetime:\n    days: 3",
+    "| Password | Strong |",
+    "| Password | Superb |\n| Firewall | Running |",
+    "| Check | Result |\n|---|---|\n| Password | **Decent** |\n| API key | rotated |\n| Secret | sound |",
+    "| Setting | Value |\n|---|---|\n| Password | Strong |\n| Token | SHA-256 |\n| Secret | Generated |",
+    "| Username | Available |\n| Password | Acceptable |",
+    "| User | Password |\n|---|---|\n| dana | Weak |\n| omar | strong |",
+    "| password | weak |\n| firewall | running |",
+    "| Password | Superb | fine |\n| Firewall | Running | fine |",
+    "| Password | Strong |\n|---|---|\n| Firewall | Running |",
+    "NAME        TYPE       AGE\napi-token   custom01   9d",
+    "api-token   example.io/tls   2\ndb-secret   10.0.0.12        3",
+    "tiktoken   0.7.0rc1\nsecret     12:30:45",
+    "Reset password  there",
+    "    token\n    if x509 is not None:\n        _client.check_x509_url(url)",
+    "    key: Ed25519PrivateKey | Ed448PrivateKey",
+    "Password    Strong\nFirewall    Running",
+    "NAME   READY   SECRET            AGE\nshop   True    example-org-tls   3d",
+    "NAME      SECRETS   TOKEN TYPE   PASSWORD EXPIRES\ndefault   1         service1     tomorrow",
+    "type Login struct {\n\tPassword  string\n\tUsername  string\n\tToken     *oauth2.Token\n\tSecret    []byte\n}",
+    "\tUser      UserName\n\tPassword  SecureString\n\tApiKey    sql.NullString",
+    "PASSWORD   VARCHAR2(30)   NOT NULL\nNICKNAME   VARCHAR2(30)   NOT NULL",
+    "  name      TEXT,\n  password  CITEXT,\n  token     uuid",
+    "Commands:\n  secret      Manage secrets\n  route53     Manage zones\n  --password  Prompt\n  --token     string",
+    "password  = read_it()\ntoken     = next_one  # later\nsecret  # noqa",
+    "Open the page.  Type your password\nand then wait.  Nothing happens",
+    "Password\n--------\nChoose one that is long.",
+    "word        count\npassword    1523\ntoken       48213",
     'curl -b cookies.txt example.org; [{"name": "session", "value": "morning"}]',
 ]
 
@@ -225,6 +292,10 @@ def test_a_field_is_masked_by_its_name_and_the_value_wherever_else_it_stands():
         {"role": "tool", "content": "password,id\nhunter2,1", "more": "a, b"},
         {"role": "tool", "content": "id,password\n1,hunter2", "more": "a, b"},
         {"role": "tool", "content": "| password | hunter2 |", "more": "a, b"},
+        {"role": "tool", "content": "password   hunter2", "more": "a,  b"},
+        {"said": "a  b\nc  d", "content": "NAME   NOTE   PASSWORD\ndana          hunter2", "more": "a,  b"},
+        {"content": "USER PASSWORD\ndana hunter2", "more": "a b"},
+        ["PASSWORD   NAME\nhunter2    dana"],
     ],
 )
 def test_a_value_beside_its_name_is_masked_in_a_structure_as_in_its_text(fields):
@@ -236,6 +307,20 @@ def test_a_value_beside_its_name_is_masked_in_a_structure_as_in_its_text(fields)
 def test_thousands_of_secrets_in_one_result_are_all_masked():
     lines = [f"PASSWORD=one-stem-{number}" for number in range(3000)] + ["Cookie: " * 3000, "token" + "\n" * 30_000]
     assert "stem" not in fresh().text("\n".join(lines))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "PASSWORD  " * 3000 + "\n" + "a  b\n" * 3000,
+        "Key  " * 3000 + "Value\n" + "password  b\n" * 3000,
+        "| password | Strong |\n" * 3000,
+        "password  " + "Aaa" * 20_000 + "! a\n" + "-" * 60_000 + "x",
+    ],
+    ids=["wide header", "far value", "many rows", "long cell"],
+)
+def test_a_huge_table_is_read_to_its_end(table):
+    assert "hunter2" not in fresh().text(f"{table}\n\nNAME   PASSWORD\ndana   hunter2")
 
 
 def test_a_token_in_hexadecimal_stays_so():

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from misstep.masking.finding import CARD_DIGITS_KEPT, luhn_numbers
 from misstep.masking.secret_layouts import cells, lists
+from misstep.masking.secret_tables import in_tables
 
 
 class Secret(NamedTuple):
@@ -134,7 +135,9 @@ def _signs() -> Any:
     assigned = (
         r"""[\\"'`\]* \t]*[:=：>]|[\\"',\snr]+(?:value|type|parametervalue)|\\*["'],| (?:is|was|to|ist|est?)[ :]"""
     )
-    laid_out = r"""[\\"'`* ]*(?:[,|│\t\r\n\]]|\\[trn]|\\u2502)|%3d|s[\\"' ]*[:=][\s\\rn]*[\[-]"""
+    laid_out = (
+        r"""[\\"'`* ]*(?:[,;|│\t\r\n\]]|\\[trn]|\\u2502|  )| [\w ]*(?:[\r\n]|\\+[rn])|%3d|s[\\"' ]*[:=][\s\\rn]*[\[-]"""
+    )
     signs = (
         rf"(?i:{_PASSWORDS}|(?:{_LABELS}){_SUFFIX}(?:{assigned}|{laid_out}))",
         "httpOnly",
@@ -146,6 +149,13 @@ def _signs() -> Any:
         rf"[2-6]\d{{12}}|[2-6]\d{{3}}{gap}\d{{4,6}}{gap}\d{{4}}",
     )
     return re2.compile("|".join(signs).encode())
+
+
+@cache
+def _ends_a_cell() -> Any:
+    import re2
+
+    return re2.compile(rf"""(?i:(?:{_LABELS}){_SUFFIX})(?:[\\"'`* ]*(?:[,;|│\t\r\n]|  )| [\w ]*[\r\n])""".encode())
 
 
 def secrets_in(text: str) -> Iterator[Secret]:
@@ -172,7 +182,7 @@ def secrets_in(text: str) -> Iterator[Secret]:
 
 
 def _laid_out(text: str) -> Iterator[Secret]:
-    for name, value in (*cells(text, kind_of), *(("cookie", cookie) for cookie in _cookies(text))):
+    for name, value in (*_printed(text), *cells(text, kind_of), *(("cookie", cookie) for cookie in _cookies(text))):
         yield from _named(name, value)
     for name, items in lists(text, kind_of):
         if kind_of(name) != "password":
@@ -188,6 +198,15 @@ def _laid_out(text: str) -> Iterator[Secret]:
             yield secret
             if secret.text == match[1]:  # joined to the escape, it is no word of its own
                 yield Secret(match[0][1:], secret.kept_before + 2, secret.kept_after)
+
+
+def _printed(text: str) -> Iterator[tuple[str, str]]:
+    """Reading tables line by line is slow, so only the paragraphs in which a label ends a cell are read."""
+    data, done = text.encode(errors="replace"), 0
+    while label := _ends_a_cell().search(data, done):
+        start = max(data.rfind(b"\n\n", done, label.start()), done)
+        done = end if (end := data.find(b"\n\n", label.start())) >= 0 else len(data)
+        yield from in_tables(data[start:done].decode(), kind_of)
 
 
 def _named(name: str, value: str) -> Iterable[Secret]:
