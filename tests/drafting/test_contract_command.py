@@ -1,13 +1,18 @@
 import json
+from contextlib import closing
 
 import pytest
+import yaml
 from typer.testing import CliRunner
 
 from misstep.cli.app import app
 from misstep.drafting.drift import find_drift
 from misstep.model.errors import MisstepError
+from misstep.store.database import Database
 from support import chats
+from support.graded import command
 from support.hire_desk import booking, loaded, rows, trajectories, usual
+from support.pages import import_rows
 
 DRIFTED = """\
 tools:
@@ -126,3 +131,32 @@ def test_two_services_are_drafted_checked_and_graded_beside_a_server(run, cli):
     report = cli.run("report", "--as", "draft", "--format", "json").stdout
     assert "omitted_fact" in report
     assert "unknown_tool" not in report
+
+
+@pytest.mark.parametrize("service", ["depot", "nightly"])
+def test_what_suites_played_is_read_only_where_it_is_asked_for(tmp_path, service):
+    def imported(chat_rows):
+        with closing(Database(db)) as store:
+            import_rows(store, chat_rows)
+
+    def played(number):
+        chat = json.loads(json.dumps(chats.GOOD).replace("cancel_parcel", "try_out"))
+        return chats.row(f"suite-{number:016}", chat, metadata={"service": service, "environment": "suite"})
+
+    def drafted(*options):
+        contract = yaml.safe_load(command(db, "contract", "init", *options))
+        return list(contract["tools"]), contract.get("services")
+
+    def checked(contract, *options):
+        (path := tmp_path / "agent.yaml").write_text(yaml.safe_dump({"tools": {"cancel_parcel": {}}} | contract))
+        return command(db, "contract", "check", path, *options)
+
+    db = tmp_path / "db"
+    imported([played(number) for number in range(3)])
+    assert drafted() == (["try_out"], None)
+    imported([chats.row("real", metadata={"service": "depot"})])
+    assert drafted() == (["cancel_parcel"], None)
+    assert drafted("--env", "suite") == (["try_out"], None if service == "depot" else [service])
+    assert "try_out" not in checked({})
+    assert "try_out" in checked({}, "--env", "suite")
+    assert ("try_out" in checked({"services": [service]})) == (service == "nightly")

@@ -299,3 +299,11 @@ def test_its_events_in_a_collectors_file_change_no_conversation(db, backend, tmp
     command(db, "import", tmp_path / "logs.pb")
     assert rows(db, STATE) == before
     assert rows(db, "SELECT count(*) AS n FROM trajectories") == [{"n": 82}]
+
+
+def test_the_grade_of_what_a_suite_played_says_so(tmp_path, backend):
+    with closing(Database(db := tmp_path / "db")) as store:
+        (real,), (played,) = (add(store, ["pass"], conversation_id=name) for name in ("chat", f"suite-{0:016}"))
+    command(db, "export", "--send-to", backend.http)
+    marks = {event.attributes[ID]: event.attributes.get("misstep.played") for event in backend.events()}
+    assert marks == {real: None, played: True}

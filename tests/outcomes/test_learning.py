@@ -124,3 +124,16 @@ def test_an_erased_users_words_leave_the_model_which_goes_on_working(store, work
     import_rows(store, [row | {"id": f"new-{row['id']}"} for row in phone_calls(6)[3:]])
     grade(store, workers, ANY_TOOLS)
     assert [(BAD in name) == (risk > 0.5) for name, risk, _ in column(store, RISKS) if "new" in name] == [True] * 3
+
+
+def test_the_outcomes_of_a_suite_count_only_where_the_traffic_has_none(desk, workers):
+    (before,) = learn(desk)
+    for service in ("phones", "nightly"):
+        rows = [
+            row | {"id": f"suite-{service[0]}{at:015}", "metadata": {"service": service}}
+            for at, row in enumerate(phone_calls(9))
+        ]
+        import_rows(desk, rows)
+        say(desk, [row["id"] for row in rows], "bad")
+    nightly, after = learn(desk)
+    assert (nightly["bad"], after) == (9, before | {"scored": 89})

@@ -49,6 +49,7 @@ def _event(evaluated: Evaluated, name: str, verdict: Verdict, fault: Row | None,
         "gen_ai.evaluation.score.label": None if verdict == Verdict.ERROR else verdict,
         "gen_ai.evaluation.score.value": _SCORES.get(verdict),
         "gen_ai.conversation.id": grade["conversation_id"],
+        "misstep.played": grade["played"] or None,
         MARK: grade["fingerprint"],
     } | more
     for key in ("trajectory_id", "grading", "case_id", "service", "environment", "version", "model"):

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from misstep.drafting.drift import find_drift
 from misstep.drafting.mistakes import quiet_mistakes
-from misstep.drafting.sample import latest, services
+from misstep.drafting.sample import latest, named_first
 from misstep.grading.contract_choice import contract_for
 from misstep.grading.grader import Grader
 from misstep.loading.contracts import load_contract, locator
@@ -192,7 +192,7 @@ class Tools:
 
     def _sample(self, contract: Contract, selection: Selection, limit: int) -> list[ObservedTrajectory]:
         with self._reading(self._db) as store:
-            names = sorted(services(store, selection), key=lambda name: name not in contract.services)
+            names = named_first(store, selection, contract.services)
             sample: list[ObservedTrajectory] = []
             for name in names[:_MOST_SERVICES]:
                 if len(sample) < limit:

@@ -101,7 +101,7 @@ def _sample(db: Path, selection: Selection, limit: int, tools: set[str]) -> tupl
                     + (f" of {name!r}." if name else ".")
                     + (f" Choose another service with --service: {others}." if others else "")
                 )
-                return sample, len(everyone) > 1
+                return sample, bool(everyone.keys() - {name})
     if tools:
         tell("no stored conversation that matches calls these tools, so the draft rests on the definitions", "note")
         return [], False
@@ -194,12 +194,12 @@ def _samples(
 ) -> list[list["ObservedTrajectory"]]:
     """For each Contract, conversations that it would grade."""
     from misstep.cli.session import reading
-    from misstep.drafting.sample import latest, services
+    from misstep.drafting.sample import latest, named_first
     from misstep.grading.contract_choice import contract_for
 
     named = {name for contract in contracts for name in contract.services}
     with reading(db) as store:
-        names = sorted(services(store, selection), key=lambda name: name not in named)[:_MOST_SERVICES]
+        names = named_first(store, selection, named)[:_MOST_SERVICES]
         chosen = [
             (contract, trajectory)
             for name in names

@@ -12,6 +12,7 @@ from misstep.store.conversations import trajectories
 from misstep.store.conversations.raw_rows import digest
 from misstep.store.conversations.trajectory_rows import StepRow
 from misstep.store.operation import Cursor, reads, writes
+from misstep.store.querying.selecting import PLAYED
 from misstep.store.results.judge_answers import FINDINGS_OF_THE_CHECKS
 
 FEWEST_WITH_A_PATTERN = 2
@@ -66,13 +67,20 @@ def services(cursor: Cursor) -> dict[str | None, int]:
 
 @reads
 def of_service(cursor: Cursor, service: str | None, most: int) -> tuple[dict[str, bool], list[str]]:
-    """Whether each of its latest outcomes is bad, and all its conversations, in the order they lie on disk."""
+    """Whether each of its latest outcomes is bad, and all its conversations, in the order they lie on disk.
+
+    The outcomes of what suites played count only where its traffic has none.
+    """
     rows = cursor.execute(
-        """
+        f"""
+        WITH own AS (
+            SELECT trajectory_id, batch, started_at,
+                   if({PLAYED} AND bool_or(outcome IS NOT NULL AND NOT {PLAYED}) OVER (), NULL, outcome) AS outcome
+            FROM store.trajectories LEFT JOIN outcomes USING (trajectory_id) WHERE service IS NOT DISTINCT FROM $service
+        )
         SELECT trajectory_id, outcome = 'bad',
                row_number() OVER (ORDER BY outcome IS NULL, started_at DESC, batch DESC, trajectory_id) <= $most
-        FROM store.trajectories LEFT JOIN outcomes USING (trajectory_id)
-        WHERE service IS NOT DISTINCT FROM $service ORDER BY batch, trajectory_id
+        FROM own ORDER BY batch, trajectory_id
         """,
         {"service": service, "most": most},
     ).fetchall()

@@ -9,6 +9,7 @@ from misstep.store import bulk
 from misstep.store.copies.exporting import ExportScope
 from misstep.store.operation import Cursor, reads
 from misstep.store.querying.queries import select
+from misstep.store.querying.selecting import PLAYED
 
 Row = dict[str, Any]
 
@@ -37,7 +38,7 @@ def graded_between(cursor: Cursor, scope: ExportScope, after: datetime, up_to: d
                    verified, unverified
             FROM store.grades WHERE grading = $grading AND graded_at > $after AND graded_at <= $up_to {chosen}
         )
-        SELECT due.*, batch, conversation_id, service, environment, version, model
+        SELECT due.*, batch, conversation_id, service, environment, version, model, {PLAYED} AS played
         FROM due JOIN store.trajectories USING (trajectory_id)
         WHERE graded_at <= (SELECT max(graded_at) FROM (SELECT graded_at FROM due ORDER BY 1 LIMIT $about))
         ORDER BY graded_at, trajectory_id
