@@ -12,8 +12,8 @@ from misstep.grading.facts.misreadings.finding import misreadings
 from misstep.grading.facts.misreadings.reply import Misreading
 from misstep.grading.facts.quoting import Quote
 from misstep.grading.facts.replies import action_claims, failure_reports
+from misstep.grading.facts.replies.grounding import Grounding, groundings
 from misstep.grading.facts.replies.owed_values import OwedValue, owed_values
-from misstep.grading.facts.replies.stated_values import Grounding, groundings
 from misstep.grading.facts.replies.value_mentions import phrase_in
 from misstep.grading.facts.requests import Exchange, exchanges
 from misstep.grading.facts.turns import why_unreadable

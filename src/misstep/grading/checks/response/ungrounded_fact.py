@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from misstep.grading.check import Blame, Clean, Fault, Guess, Outcome, Unknown, check
 from misstep.grading.checks.argument_faults import shown
 from misstep.grading.facts.facts import Facts
-from misstep.grading.facts.replies.stated_values import Grounding
+from misstep.grading.facts.replies.grounding import Grounding
 from misstep.model.grade import Basis, Layer
 from misstep.model.trajectory import Step
 

@@ -10,7 +10,7 @@ from misstep.grading.facts.misreadings.lists import miscounts, open_pages, pages
 from misstep.grading.facts.misreadings.records import mixed_records
 from misstep.grading.facts.misreadings.reply import Misreading, ReplyOnResults
 from misstep.grading.facts.misreadings.unlabelled import swapped_digits, unlabelled
-from misstep.grading.facts.replies.stated_values import groundings
+from misstep.grading.facts.replies.grounding import groundings
 from misstep.grading.facts.requests import Exchange, exchanges
 from misstep.grading.facts.turns import together
 from misstep.model.grade import Provenance
