@@ -262,6 +262,11 @@ def test_the_ai_sdks_envelope_may_gain_keys(kind):
     assert (alone.text, alone.failed) == (("Room 2", True) if "error" in kind else (json.dumps(output), False))
 
 
+def test_a_tools_records_that_have_a_type_and_a_call_id_are_its_result():
+    records = [{"type": "inbound", "call_id": "K-9"}]
+    assert json.loads(chat(BOOK, {"role": "tool", "content": records}).steps[1].result) == records
+
+
 def test_an_unknown_part_of_a_tool_message_is_no_result():
     parts = [{"type": "tool-postponed", "toolCallId": "a"}]
     trajectory = chat(BOOK, {"role": "tool", "content": parts})

@@ -1,14 +1,15 @@
 """What tracing backends export and SDKs print."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from misstep.assemble import assemble
 from misstep.readers.documents import read_values
 from misstep.readers.json_values import Value
-from support.dumps import DUMPS, langsmith, mlflow, phoenix, printed
-from support.reading import ARGS, ASKED, FOUND, SAID, STEPS, assembled
+from support.dumps import DUMPS, langfuse, langsmith, mlflow, phoenix, printed
+from support.reading import ARGS, ASKED, FOUND, SAID, STEPS, TIME, assembled
 from support.recordings import read_steps, recording, true_steps
 from support.telemetry import gap_kinds
 
@@ -183,3 +184,46 @@ def test_a_root_run_alone_gives_hand_offs_no_steps_and_keeps_a_reply_that_repeat
     record = [request, *handoff("desk", "potter"), answer, *handoff("potter", "desk"), answer]
     [trajectory] = read([{"inputs": {"messages": [request]}, "outputs": {"messages": record}, "langsmith": {}}])
     assert read_steps(trajectory) == [("user", ASKED), ("assistant", SAID), ("assistant", SAID)]
+
+
+def test_langfuse_keeps_another_librarys_message_events_as_input_and_output(read):
+    def observation(span):
+        events = [(event.name.split(".")[1], event.attributes) for event in span.events if "gen_ai" in event.name]
+        prompt = [fields["content"] for role, fields in events if role == "system" and span.name.startswith("invoke")]
+        own = span.attributes | ({"system_prompt": prompt[0]} if prompt else {})
+        return langfuse(replace(span, attributes={"langfuse.observation.type": "generation"})) | {
+            "input": [{"role": role} | fields for role, fields in events if role not in ("choice", "system")],
+            "output": dict(events).get("choice"),
+            "level": "ERROR" if span.status_code == 2 else "DEFAULT",
+            "metadata": {"attributes": own, "scope": {"name": span.scope}},
+        }
+
+    spans, _, expected = recording("strands/tool_error")
+    [trajectory] = read(list(map(observation, spans)))
+    assert read_steps(trajectory) == true_steps(expected)
+    assert trajectory.agents[0].instructions == assemble(spans, [])[0].agents[0].instructions != []
+
+
+def test_a_short_sentence_that_only_the_root_run_returned_is_the_reply(read):
+    def run(name, kind, second, inputs, outputs):
+        times = {
+            "start_time": f"2027-01-15T08:00:0{second}",
+            "end_time": f"2027-01-15T08:00:0{second + 1 if second else 9}",
+        }
+        ids = {"id": name, "trace_id": "root", "parent_run_id": "root" if second else None}
+        return ids | times | {"name": name, "run_type": kind, "inputs": inputs, "outputs": outputs}
+
+    asks = {"role": "assistant", "tool_calls": [{"id": "a", "name": "read", "args": ARGS}]}
+    steps = [
+        run("model", "llm", 1, {"messages": [{"role": "user", "content": ASKED}]}, asks),
+        run("read", "tool", 3, ARGS, {"output": FOUND}),
+    ]
+    for returned, replies in (("It's celadon.", [("assistant", "It's celadon.")]), ("all done", [])):
+        [trajectory] = read([run("root", "chain", 0, {"input": ASKED}, {"output": returned, "steps": 1}), *steps])
+        assert read_steps(trajectory) == [*STEPS[:2], *replies]
+
+
+def test_a_prompt_of_null_is_no_words_of_the_users(read):
+    ids = {"trace_id": 1, "span_id": 1, "name": "chat", "start_time": TIME}
+    [trajectory] = read([ids | {"attributes": {"gen_ai.prompt": "null", "gen_ai.completion": SAID}}])
+    assert read_steps(trajectory) == [("user", None), ("assistant", SAID)]

@@ -120,7 +120,7 @@ def test_a_torn_archive_gives_what_it_holds_and_says_so(read, compress):
         ('{"id": "x", "messages": [', "not JSON"),
         ("Exported on Monday", "not JSON"),
         ('{"id": "x"}', "no `messages`"),
-        ('{"id": "x", "messages": 3}', "must be a list"),
+        ('{"id": "x", "messages": 3}', "no `messages` list"),
         ('{"id": "x", "messages": ["caf\udce9"]}', "not UTF-8"),
         ("42", "neither"),
         ('{"messages": ' + "[" * 50_000 + "]" * 50_000 + "}", "nested"),

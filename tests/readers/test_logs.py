@@ -115,6 +115,13 @@ def test_each_rewind_of_claude_code_sets_its_turns_apart(read):
     assert misstep.grade(None, second).findings == []
 
 
+def test_the_branch_on_which_a_session_goes_on_is_kept(read):
+    aside = said("user", "Never mind.", parentUuid="u3")
+    lines = [said("user", "Fire it."), said("assistant", "Firing."), aside, said("user", "Thanks.", parentUuid="u5")]
+    kept, apart = read(claude(*CLAUDE_TURN, *lines))
+    assert ([step.text for step in kept.steps[3:]], len(apart.steps)) == (["Fire it.", "Firing.", "Thanks."], 1)
+
+
 def test_results_with_one_parent_are_no_rewind(read):
     second = said("assistant", [USE["message"]["content"][0] | {"id": "b"}])
     results = [said("user", [RESULT | {"tool_use_id": name}], parentUuid="u2") for name in "ab"]
@@ -489,6 +496,7 @@ LOGS = {
     "ATIF": [atif({"source_call_id": "a", "content": FOUND})],
     "Inspect": [HEADER | {"samples": [SAMPLE]}],
     "Mastra": stored("t"),
+    "an application's chats": [{"chats": [{"id": "c", "title": "Glaze", "messages": stored("t")[::-1]}]}],
     "Responses items, one a line": ITEMS,
     "Claude Agent SDK": [{"messages": CLAUDE_TURN}],
     "Responses items": [{"items": ITEMS}],

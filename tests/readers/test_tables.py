@@ -1,6 +1,7 @@
 """Rows saved as CSV, as Parquet, or as a data frame's JSON."""
 
 import csv
+import gzip
 import io
 import json
 import random
@@ -8,9 +9,12 @@ import random
 import duckdb
 import pytest
 
+import misstep
+from misstep.readers.documents import read_values
 from misstep.readers.files import read_source, sources
-from support.dumps import phoenix_record
-from support.reading import ASKED, SAID, assembled
+from misstep.readers.json_values import Value
+from support.dumps import flat, phoenix_record, printed
+from support.reading import ARGS, ASKED, SAID, assembled
 from support.recordings import read_steps, recording, true_steps
 
 SPANS, _, EXPECTED = recording("openinference_langgraph/tool_error")
@@ -115,7 +119,7 @@ def test_a_table_of_something_else_says_so_once(tmp_path):
     rows = [{"item": "glaze", "price": 4}] * 3
     for name, content in (("prices.csv", as_csv(rows).encode()), ("prices", parquet(rows, tmp_path))):
         count, [problem] = problems_of(tmp_path / name, content)
-        assert (count, problem.startswith(": a table with none of the columns")) == (0, True)
+        assert (count, problem.startswith(": a table whose columns")) == (0, True)
 
 
 def test_damage_is_named_and_the_other_rows_are_kept(tmp_path):
@@ -124,3 +128,72 @@ def test_damage_is_named_and_the_other_rows_are_kept(tmp_path):
     assert (count, problem.startswith(":2: this is not UTF-8")) == (1, True)
     count, [problem] = problems_of(tmp_path / "cut.parquet", parquet(ROWS, tmp_path)[:-9])
     assert (count, problem.startswith(": it is damaged")) == (0, True)
+
+
+def test_a_row_that_would_lose_text_is_an_error(tmp_path):
+    text = 'chat_id,role,content\na,user,Monday, at ten\nb,user,Hello\nc,user,"Open\nd,user,Bye\n'
+    count, [surplus, unclosed] = problems_of(tmp_path / "chats.csv", text.encode())
+    assert (count, surplus[:24], unclosed[:25]) == (1, ":2: it has more cells th", ":4: not CSV up to line 5,")
+
+
+@pytest.mark.parametrize(("flag", "status"), [("True", "error"), ("1", "error"), ("False", "ok"), ("", "ok")])
+def test_an_error_flag_in_a_cell(read, flag, status):
+    asks = json.dumps([{"id": "a", "name": "read", "args": ARGS}])
+    rows = [{"role": "user", "content": ASKED}, {"role": "assistant", "tool_calls": asks}]
+    rows.append({"role": "tool", "content": "Cold", "is_error": flag})
+    [trajectory] = read(as_csv(rows, ["role", "content", "tool_calls", "is_error"]))
+    assert trajectory.steps[1].status == status
+
+
+@pytest.mark.parametrize("key", ["sessionId", "dialog_id", "Conversation ID"])
+def test_threads_stay_apart_under_any_usual_name_and_as_floats(read, key):
+    found = read([one | {key: number} for number in (1.0, 2.0) for one in CHAT])
+    assert [(one.conversation_id, len(one.steps)) for one in found] == [("1", 2), ("2", 2)]
+
+
+def test_parquets_bytes_are_text_and_its_objects_have_only_their_own_fields(read, tmp_path):
+    calls = [{"id": name, "name": "read", "args": args} for name, args in (("a", ARGS), ("b", {"shelf": 2}))]
+    parquet([CHAT[0] | {"content": "Café?\nNow."}, {"role": "assistant", "tool_calls": calls}], tmp_path)
+    rows = duckdb.connect().read_parquet(str(tmp_path / "rows.parquet"))
+    rows.select("role AS Role, encode(content) AS content, tool_calls").write_parquet(str(tmp_path / "bytes"))
+    [trajectory] = read((tmp_path / "bytes").read_bytes(), "rows [1]*.parquet")
+    assert [step.text or step.args for step in trajectory.steps] == ["Café?\nNow.", ARGS, {"shelf": 2}]
+
+
+def test_parquet_in_a_compressed_file_is_refused(tmp_path):
+    count, [problem] = problems_of(tmp_path / "rows.gz", gzip.compress(parquet(ROWS, tmp_path)))
+    assert (count, "name the file itself" in problem) == (0, True)
+
+
+def test_a_status_may_be_a_word(read):
+    rows = [flat(span) | {"status": ("unset", "ok", "error")[span.status_code]} for span in SPANS]
+    [export] = [one.content for one in read_values("f", [Value("f", row, 1) for row in rows])]
+    assert [span.status_code for span in export.spans] == [span.status_code for span in SPANS]
+    assert read_steps(*read(rows)) == true_steps(EXPECTED)
+
+
+def test_what_only_resembles_a_table_is_none(read, tmp_path):
+    text = "Loaded: users, messages, orders\n" + "".join(f"{json.dumps(printed(span))}\n" for span in SPANS)
+    assert read_steps(*read(text, warnings=1)) == true_steps(EXPECTED)
+    assert len(read([{"messages": CHAT, "columns": ["messages"], "data": [[1]]}])[0].steps) == 2
+    assert len(read([one | {"id": one["role"], "operation": "post", "chatId": "a"} for one in CHAT])[0].steps) == 2
+    halves = {"inputs": {"messages": CHAT[:1]}, "outputs": {"messages": CHAT[1:]}}
+    assert problems_of(tmp_path / "run.json", json.dumps(halves).encode())[0] == 0
+
+
+def test_a_folders_other_tables_are_skipped(tmp_path):
+    (tmp_path / "logins.csv").write_text("session_id,user,role\n1,ann,user\n")
+    (tmp_path / "notes.jsonl").write_text('{"type": "phone_call"}\n')
+    parquet([{"day": 1, "messages": 40}], tmp_path)
+    assert [one.skipped for source in sources([str(tmp_path)]) for one in read_source(source)] == [True] * 4
+
+
+@pytest.mark.parametrize(
+    ("written", "wrong"),
+    [({"createdAt": "2027-03-09T22:00:00Z"}, False), ({"createdAt": "2027-03-09T22:00:00+01:00"}, True)],
+)
+def test_a_message_stored_in_utc_may_be_from_the_users_next_day(read, written, wrong):
+    asks = {"role": "assistant", "tool_calls": [{"id": "a", "name": "book_kiln", "args": {"date": "2027-03-11"}}]}
+    done = [{"role": "tool", "content": "booked"}, {"role": "assistant", "content": "It is booked."}]
+    [trajectory] = read([{"role": "user", "content": "Book the kiln for tomorrow."} | written, asks, *done])
+    assert [finding.bucket for finding in misstep.grade(None, trajectory).findings] == ["wrong_value"] * wrong

@@ -11,7 +11,7 @@ from misstep.assemble.limits import mark_cuts
 from misstep.assemble.tree import Node
 from misstep.dialects.events import CALL, TEXT, USER, Item, SpanKind
 from misstep.dialects.payloads import react
-from misstep.dialects.payloads.exchanges import has_content
+from misstep.dialects.payloads.exchanges import fill_instructions, has_content
 from misstep.dialects.payloads.turns import Said, read_given, read_returned, split_record
 from misstep.dialects.registry import all_dialects
 
@@ -22,6 +22,7 @@ class _Place:
 
     agent: str | None = None
     envelope: Envelope | None = None
+    instructions: Any = None
     guarded: bool = False
     within: ToolRun | None = None
     wrapper: SpanActivity | None = None
@@ -51,14 +52,14 @@ def extract(nodes: list[Node]) -> list[SpanActivity]:
                 nested.setdefault(place.wrapper, []).append(activity)
             if node.children:
                 within = activity if isinstance(activity, ToolRun) else place.within
-                place = replace(place, wrapper=activity, within=within)
+                place = replace(place, wrapper=activity, within=within, instructions=None)
         elif reading.kind is SpanKind.GUARD:
             place = replace(place, guarded=True)
             if place.envelope:
                 place.envelope.guarded_until = max(place.envelope.guarded_until, node.span.end_ns)
         elif reading.kind is not SpanKind.OTHER:
-            if reading.kind is SpanKind.AGENT and place.wrapper:
-                place = replace(place, wrapper=None)
+            if reading.kind is SpanKind.AGENT:
+                place = replace(place, wrapper=None, instructions=reading.instructions)
             if envelope := _envelope(node, place, limit, rewordings):
                 place = replace(place, envelope=envelope)
                 envelopes[envelope] = node, place
@@ -132,6 +133,8 @@ def _reworded(items: list[Item] | None, rewordings: Rewordings) -> list[Item] | 
 
 def _model_call(node: Node, place: _Place, rewordings: Rewordings) -> ModelCall:
     span, reading = node.span, node.reading
+    if place.instructions and not place.guarded and has_content(reading.inputs):
+        fill_instructions(reading, place.instructions)
     whole = has_content(reading.inputs) and has_content(reading.outputs)
     return ModelCall(
         **_common(node, place),

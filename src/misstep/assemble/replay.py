@@ -196,7 +196,8 @@ class Replay:
         if not reply or reply.kind is not TEXT or not reply.text or not call or call.envelope is not envelope:
             return
         last = next(reversed(self.dialogue.entries), None)
-        is_a_sentence = reply.text.count(" ") > 2 and reply.text[0].isalpha()  # and no status, such as "done"
+        fewest_spaces = 1 if reply.text.endswith((".", "!", "?")) else 3
+        is_a_sentence = reply.text.count(" ") >= fewest_spaces and reply.text[0].isalpha()  # No status, such as "done"
         if turns.answered:
             if last and last.blank and last.origin is call:
                 last.item, last.blank = reply, False

@@ -21,9 +21,19 @@ from misstep.dialects.payloads.values import count, first, listed, mapping, word
 from misstep.model.assembly_spec import AssemblySpec
 from misstep.model.telemetry import GAP_MESSAGE, Transcript
 from misstep.model.times import read_time
-from misstep.model.trajectory import AgentSetup, Gap, GapKind, ObservedTrajectory, ToolDefinition
+from misstep.model.trajectory import TIMES_ARE_UTC, AgentSetup, Gap, GapKind, ObservedTrajectory, ToolDefinition
 
-_LABELS = ("case_id", "task_id", "trial", "reward", "masked", "masked_by", "input_tokens", "output_tokens")
+_LABELS = (
+    "case_id",
+    "task_id",
+    "trial",
+    "reward",
+    "masked",
+    "masked_by",
+    "input_tokens",
+    "output_tokens",
+    TIMES_ARE_UTC,
+)
 """Metadata about the run, which the agent could not have known."""
 _TIME_KEYS = ("timestamp", "createdAt", "created_at")
 
@@ -65,6 +75,8 @@ def assemble_transcript(
     tools = _tools(transcript, items)
     speakers = list(dict.fromkeys(step.agent for step in steps if step.behavior)) or [None]
     metadata = transcript.metadata
+    if transcript.timestamp is None and chat.times[-1] and not chat.times[-1].utcoffset():
+        metadata = {TIMES_ARE_UTC: True} | metadata
     return ObservedTrajectory(
         id=trajectory_id,
         steps=steps,

@@ -98,7 +98,9 @@ def _is_input(folder: Folder, name: str, output: Folder) -> bool:
     place, path = folder.place(name), Path(name)
     if output.holds(Folder(place)) or _METRICS.search(path.name) or name == "lost+found":
         return False
-    return not name or may_hold_data(path.with_suffix(".bin") if _raw_kind(place) else path)
+    if name and path.suffix == ".parquet" and not _raw_kind(place):  # An export's views lie beside its raw spans.
+        return False
+    return not name or may_hold_data(path)
 
 
 def _raw_kind(place: str) -> type[SpanRow] | type[LogRow] | None:

@@ -121,5 +121,7 @@ class Reading:
     # An agent or step. Left as recorded, because only the outermost ones are ever read.
     given: Any = None
     returned: Any = None
+    instructions: Any = None
+    """An agent's system prompt, which its model calls may leave out."""
     record: Any = None
     """Every message of the run, where the span does not tell input from output."""

@@ -28,6 +28,8 @@ class Status(StrEnum):
     UNKNOWN = "unknown"
 
 
+TIMES_ARE_UTC = "times_are_utc"
+"""In a transcript's metadata: a machine wrote its times, which say nothing of where the user is."""
 DENIED = "The call was denied."
 """How the result starts when a person or a policy did not let a call run. The reason, if any, follows."""
 CITATIONS = "citations"

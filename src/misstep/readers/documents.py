@@ -23,10 +23,10 @@ _WHOLE_LOGS = (atif, swe_agent, inspect_ai)
 _LINE_LOGS = (codex, codex_exec, stored_messages, claude_code)
 _DUMPS = (phoenix, mlflow, printed, langsmith, langfuse)
 
-_PAGE_KEYS = ("data", "runs", "traces", "spans", "events")
+_PAGE_KEYS = ("data", "runs", "traces", "spans", "events", "chats", "conversations", "threads", "sessions")
 _SUFFIXES = re.compile(r"\.(?:json|traj|eval).*")
 _BYTES_AN_EXPORT = 4 * 2**20
-_FOREIGN = "neither a transcript (it has no `messages`) nor a trace or log that misstep reads (docs/files.md)"
+_FOREIGN = "neither a transcript (it has no `messages` list) nor a trace or log that misstep reads (docs/files.md)"
 _MISSHAPEN = (AttributeError, KeyError, IndexError, TypeError, OverflowError)
 
 
@@ -72,9 +72,9 @@ class _Reader:
             yield InputProblem(found.place, _misshapen(error))
 
     def finish(self) -> Iterator[Record | InputProblem]:
-        yield from self._read_log()
         for run in langsmith.completed(self._partial_runs):
             yield from self.read(run)
+        yield from self._read_log()
         yield from self._export()
         if self._has_dump and self.plain_text:  # A program prints its own lines between the spans.
             cause = "this and any other text between the spans was skipped"
@@ -87,12 +87,12 @@ class _Reader:
             yield InputProblem(found.place, _FOREIGN, foreign=True)
         elif log := next((log for log in _WHOLE_LOGS if log.claims(document)), None):
             yield from self._transcripts(found, log.read(document, self._stem))
-        elif frame := tables.frame_rows(document):
-            yield from self._rows(found, frame)
         elif _is_table(document):
             yield from self._transcripts(found, stored_messages.read(document["messages"]))
         elif transcripts.is_transcript(document):
             yield from self._transcripts(found, [document])
+        elif frame := tables.frame_rows(document):
+            yield from self._rows(found, frame)
         elif export := _export(document):
             yield Record(found.place, export, found.size)
         elif langsmith.needs_other_rows(document):
@@ -158,6 +158,8 @@ class _Reader:
 
 
 def _misshapen(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return f"it lacks the field {str(error)[:80]}"
     return f"a field is missing or of another type than its format has ({type(error).__name__}: {str(error)[:80]})"
 
 
@@ -187,13 +189,15 @@ def _is_table(document: dict[str, Any]) -> bool:
 
 
 def _page(document: dict[str, Any]) -> list[Any] | None:
-    """The rows in an API's answer."""
+    """The rows in an API's answer, or in an application's file of chats."""
     if batch := langsmith.batched(document):
         return batch
     for key in _PAGE_KEYS:
         rows = document.get(key)
         row = rows[0] if isinstance(rows, list) and rows else None
-        if isinstance(row, dict) and any(reader.claims(row) for reader in (*_DUMPS, codex_exec)):
+        if isinstance(row, dict) and (
+            _dump(row) or codex_exec.claims(row) or transcripts.is_transcript(row) or stored_messages.claims(row)
+        ):
             return rows
     return None
 

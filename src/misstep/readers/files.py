@@ -26,6 +26,7 @@ STANDARD_INPUT = "-"
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 _MOST_WRAPPINGS = 3
 _SNIFF_BYTES = 512
+_MOST_FOREIGN_NAMED = 1000
 _TEXT_START = re.compile(rb"(\xef\xbb\xbf)?[\[{]|\xff\xfe|(\x00\x00)?\xfe\xff")
 """JSON, or the byte order mark of UTF-16 or UTF-32."""
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x19]")
@@ -88,7 +89,7 @@ def read_source(source: InputFile, on_bytes: Callable[[int], object] = int) -> I
     held: list[InputProblem] | None = []
     for found in _read_file(source, name, on_bytes):
         if held is not None and isinstance(found, InputProblem):
-            held.append(found)
+            held += [found] * (len(held) < _MOST_FOREIGN_NAMED or not found.foreign)
             continue
         yield from held or ()
         yield found
@@ -140,7 +141,10 @@ def _read_stream(
         too_large = len(body) > MAX_DOCUMENT_SIZE
         yield from [InputProblem(name, TOO_LARGE)] if too_large else read_values(name, eval_values(name, body))
     elif head.startswith(tables.PARQUET):
-        yield from read_values(name, tables.parquet_values(name, stream))
+        # It is read from its end, and a copy on the disk would hold what is yet to be masked.
+        is_a_file = depth == 0 and getattr(file, "name", None) == str(Path(name)) and Path(name).is_file()
+        cause = "Parquet cannot be read from a pipe or a compressed file: name the file itself"
+        yield from read_values(name, tables.parquet_values(name)) if is_a_file else [InputProblem(name, cause)]
     elif _TEXT_START.match(head) or not _CONTROL_BYTE.search(head):
         text = io.TextIOWrapper(stream, encoding_of(head), errors="surrogateescape")
         yield from read_values(name, _text_values(name, text))

@@ -25,6 +25,7 @@ _STILL_WRITTEN = re.compile(r'\{"(?:resource|parentUuid"|timestamp":"[^"]*",(?:"
 _LOG_LINE = re.compile(r"\[(?:[A-Za-z]|\d{2,4}[-:])")
 _SPAN_IN_TEXT = re.compile(r'\{\s*+"name": ?"(?:[^"\\]|\\.){0,500}+",\s*+"context": ?\{')
 """A printed span after a logger's prefix, or after output that did not end its line."""
+_VALUE_START = re.compile(r'\{|\[\s*+\{|(?:"[^\n]*"|[-\d.eE]++|null|true|false)[ ,]*+$', re.MULTILINE)
 _SPACE = re.compile(r"\s*")
 UNDECODED = re.compile("[\udc80-\udcff]")
 NOT_UTF8 = "this is not UTF-8. Save the file as UTF-8 and import it again."
@@ -82,13 +83,20 @@ def _line(name: str, number: int, line: str) -> Iterator[Value | InputProblem]:
 def _scan(name: str, text: str, first_line: int) -> Iterator[Value | InputProblem]:
     """Values one after another. An array gives its items, so that a broken one costs only itself."""
     at = counted = item = 0
-    line, in_array = first_line, False
+    line, in_array, next_span = first_line, False, -1
     while (at := _past(_BETWEEN_VALUES, text, at)) < len(text):
         if text[at] == "[" and not (in_array or _LOG_LINE.match(text, at) or _starts_with_a_message(text, at + 1)):
             at, in_array = at + 1, True
             continue
         line, counted, item = line + text.count("\n", counted, at), at, item + 1
         place = f"{name}:{line}" + (f" (item {item})" if in_array else "")
+        if not in_array and not _VALUE_START.match(text, at):
+            column = at - text.rfind("\n", 0, at)
+            yield InputProblem(place, f"not JSON: expecting value at column {column}", plain_text=True)
+            if next_span <= at:
+                next_span = span.start() if (span := _SPAN_IN_TEXT.search(text, at + 1)) else len(text)
+            at = _next_sibling(text, at, next_span)
+            continue
         try:
             if javascript.SPAN_START.match(text, at) and (end := text.find("\n}", at) + 2) > at:
                 value = jsontext.loads(javascript.as_json(text[at:end]), MAX_BODY_DEPTH)
@@ -100,13 +108,11 @@ def _scan(name: str, text: str, first_line: int) -> Iterator[Value | InputProble
             where = f"{name}:{first_line + error.lineno - 1}" if exact else place
             cause = "it ends too early" if exact and error.pos >= len(text.rstrip()) else error.msg.removesuffix(" at")
             cause = f"not JSON: {cause[0].lower()}{cause[1:]}" + (f" at column {error.colno}" if exact else "")
-            is_plain = text[at] != "{" and not in_array
-            yield InputProblem(where, cause, plain_text=is_plain)
-            resumes = _next_sibling(text, at)
-            at = span.start() if is_plain and (span := _SPAN_IN_TEXT.search(text, at + 1, resumes)) else resumes
+            yield InputProblem(where, cause, plain_text=text[at] != "{" and not in_array)
+            at = _next_sibling(text, at, len(text))
         except (ValueError, RecursionError) as error:
             yield InputProblem(place, str(error) if isinstance(error, ValueError) else "JSON is nested too deep")
-            at = _next_sibling(text, at)
+            at = _next_sibling(text, at, len(text))
         else:
             yield InputProblem(place, NOT_UTF8) if UNDECODED.search(text, at, end) else Value(place, value, end - at)
             at = end
@@ -125,8 +131,8 @@ def _past(pattern: re.Pattern[str], text: str, at: int) -> int:
     return match.end() if (match := pattern.match(text, at)) else at
 
 
-def _next_sibling(text: str, at: int) -> int:
+def _next_sibling(text: str, at: int, end: int) -> int:
     """Where the next object that is indented like this one starts."""
     before = text[text.rfind("\n", 0, at) + 1 : at]
-    found = text.find("\n" + ("" if before.strip() else before) + "{", at)
-    return len(text) if found < 0 else found
+    found = text.find("\n" + ("" if before.strip() else before) + "{", at, end)
+    return end if found < 0 else found

@@ -7,15 +7,17 @@ from misstep.model.errors import PastLimit
 from misstep.model.limits import MAX_CONVERSATION_STEPS
 from misstep.model.telemetry import Transcript
 from misstep.model.times import read_time
+from misstep.model.trajectory import TIMES_ARE_UTC
 
 _ID_KEYS = ("id", "conversation_id", "session_id", "thread_id")
-_TIME_KEYS = ("timestamp", "created_at", "createdAt", "started_at")
-_METADATA_KEYS = ("service", "environment", "version", "model", "user_id", "case_id")
+_TIME_KEYS = ("timestamp", "created_at", "started_at")
+_METADATA_KEYS = ("service", "environment", "version", "model", "user_id", "case_id", TIMES_ARE_UTC)
 OWN_KEYS = frozenset({*_ID_KEYS, *_TIME_KEYS, *_METADATA_KEYS, "metadata", "system", "tools"})
 
 
 def is_transcript(row: dict[str, Any]) -> bool:
-    return row.get("messages") is not None or "traj" in row  # LangSmith's API gives its runs an empty `messages`.
+    """LangSmith's API gives its runs a `messages` that is null."""
+    return type(row.get("messages")) in (list, str) or "traj" in row
 
 
 def read_transcript(row: dict[str, Any], source: str) -> tuple[Transcript, str | None]:

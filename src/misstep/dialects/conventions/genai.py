@@ -54,6 +54,7 @@ def read(span: Span, reading: Reading) -> None:
         _read_model(attributes, reading)
     else:
         fill(reading, first(attributes, *_INPUT_KEYS), first(attributes, *_OUTPUT_KEYS))
+        reading.instructions = reading.instructions or attributes.get("gen_ai.system_instructions")
     if span.events:
         fill_from_events(reading, [(event.name, event.attributes) for event in span.events])
     if reading.kind is SpanKind.MODEL:

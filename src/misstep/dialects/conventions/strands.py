@@ -14,6 +14,8 @@ def read(span: Span, reading: Reading) -> None:
         fill(reading, arguments, events.get("gen_ai.choice", {}).get("message"))
     elif "event_loop.cycle_id" in span.attributes:
         reading.kind = SpanKind.OTHER
+    else:
+        reading.instructions = span.attributes.get("system_prompt")
 
 
 DIALECT = Dialect(

@@ -43,7 +43,7 @@ def fill(reading: Reading, given: Any, returned: Any) -> None:
 
 
 def fill_request(reading: Reading, request: Any) -> None:
-    if has_content(reading.inputs) or (request := _opened(reading, request)) is None:
+    if has_content(reading.inputs) or request == "null" or (request := _opened(reading, request)) is None:
         return
     items = [Item(USER, request)] if type(request) is str else request_items(request)
     if items and (reading.inputs is None or has_content(items)):

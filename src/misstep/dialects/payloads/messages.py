@@ -159,7 +159,7 @@ def _is_result_part(part: Any, call_id: Any) -> bool:
     """Where the parts name their calls and the message does not, they are no data of the tool's."""
     return type(part) is dict and (
         is_tool_part(part.get("type"))
-        or (not call_id and "type" in part and not part.keys().isdisjoint(_CALL_ID_KEYS))
+        or (not call_id and str(part.get("type")).startswith("tool") and not part.keys().isdisjoint(_CALL_ID_KEYS))
         or part.get("type") in ("tool-approval-response", "tool_approval_response")
         or bool(first(part, "toolResult", "function_response", "functionResponse"))
     )

@@ -22,7 +22,7 @@ _MCP_CONTENT = re.compile(r'"content": ?\[\s{0,16}(?:\]|\{\s{0,16}"(?:type|text|
 _MCP_PRINTED = ("meta=", "CallToolResult(", "InputRequiredResult(")
 _MCP_PRINTED_FLAG = re.compile(r"\b(?:isError|is_error)=(True|False)")
 _MCP_PRINTED_TEXT = re.compile(r"""TextContent\(type='text', text=(['"])((?:(?!\1)[^\\]|\\.)*+)""")
-_MCP_PRINTED_DATA = re.compile(r"\bstructured_?[cC]ontent=(\{.*\}),? is_?[eE]rror=")
+_MCP_PRINTED_DATA = re.compile(r"(?>.*?\bstructured_?[cC]ontent=)(\{.*\}),? is_?[eE]rror=")
 _MCP_PRINTED_QUESTION = re.compile(r"\bresult_type='input_required',? input_requests=")
 _SEARCH_RESULT_KEYS = frozenset({"type", "title", "url", "page_age", "encrypted_content"})
 _MAX_WRAPPERS = 6
@@ -95,7 +95,7 @@ def _from_printed(printed: str, item: Item) -> Any:
     item.failed |= flags[-1:] == ["True"]
     item.cut |= not flags
     item.opaque |= "ImageContent(type=" in printed
-    data = _MCP_PRINTED_DATA.search(printed, max(0, printed.rfind(")] structured"), printed.rfind(")], structured")))
+    data = _MCP_PRINTED_DATA.match(printed, max(0, printed.rfind(")] structured"), printed.rfind(")], structured")))
     blocks = [{"text": text[0]} for text in texts]
     return _with_data(blocks, from_repr(data[1]) if data else None, item)
 

@@ -16,7 +16,7 @@ _CHUNKS = re.compile(
 )
 _CHUNK_LINES = re.compile(r'\{[^\n]{0,400}?"chat\.completion\.chunk"[^\n]*+\n\s*\{')
 _LONGEST_MEAN_TOKEN = 12
-_OPEN_NUMBER = re.compile(r"\d[.,:]?\Z")
+_SPLIT_THOUSANDS = re.compile(r"\d,\d{3}")
 Frame = dict[str, Any]
 
 
@@ -97,7 +97,8 @@ def are_short(pieces: list[str]) -> bool:
 
 
 def split_a_number(pieces: list[str]) -> bool:
-    return any(_OPEN_NUMBER.search(one[-2:]) and other[:1].isdigit() for one, other in pairwise(pieces))
+    """After a point, a digit may as well start the next sentence."""
+    return any(_SPLIT_THOUSANDS.fullmatch(one[-2:] + other[:3]) for one, other in pairwise(pieces))
 
 
 def with_tokens_joined(outputs: list[Item]) -> Iterator[Item]:
@@ -127,11 +128,7 @@ def _are_tokens(pieces: list[str]) -> bool:
         or (one[-1].isalnum() and (other[0] == "-" or (other[0].isalnum() and not other[0].isupper())))
         for one, other in pairwise(pieces)
     )
-    return (
-        runs_on
-        or split_a_number(pieces)
-        or (are_short(pieces) and not all(piece.rstrip()[-1:] in ".!?。！？" for piece in pieces))
-    )
+    return runs_on or (are_short(pieces) and not all(piece.rstrip()[-1:] in ".!?。！？" for piece in pieces))
 
 
 def _with_arguments_joined(calls: list[Item]) -> list[Item]:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from misstep.grading.facts.conversation import Conversation, analysis
 from misstep.grading.facts.language import available_packs
-from misstep.model.trajectory import Step
+from misstep.model.trajectory import TIMES_ARE_UTC, Step
 from misstep.text.dates import find_dates
 from misstep.text.folding import fold
 from misstep.text.lexicon import lexicon
@@ -63,8 +63,9 @@ def other_todays(run: Conversation, step: Step | None) -> list[date]:
     now = clock_at(run, step)
     if now is None or not 1 < now.year < 9999:
         return []
-    if known_zone(run) is None and _stated(run) is None and run.trajectory.trace_ids:
-        # Spans are in UTC, wherever the user is.
+    is_utc = run.trajectory.trace_ids or run.trajectory.metadata.get(TIMES_ARE_UTC) is True
+    if known_zone(run) is None and _stated(run) is None and is_utc:
+        # Spans and stored messages are in UTC, wherever the user is.
         return [day for shift in (_WESTMOST, _EASTMOST) if (day := (now + shift).date()) != now.date()]
     is_local = known_zone(run) is not None or _stated(run) is not None
     return [now.date() - timedelta(1)] if is_local and time(0) < now.time() < _SMALL_HOURS else []

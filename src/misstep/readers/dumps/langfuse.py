@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from misstep.dialects.payloads.values import first, listed, mapping, unquoted, word
-from misstep.model.telemetry import Span
+from misstep.model.telemetry import Span, SpanEvent
 from misstep.readers.dumps.spans import as_attributes, new_span
 
 _OWN = "langfuse.observation."
 _WHAT_OTLP_SENT = ("attributes", "resourceAttributes", "scope", "tools")
+_CHOICE_FIELDS = frozenset({"message", "finish_reason", "index", "id", "tool.result", "gen_ai.system"})
 _SNAKE = re.compile("_([a-z])")
 Row = dict[str, Any]
 
@@ -76,6 +77,21 @@ def _observation(row: Row, trace: Row) -> Span:
         "langfuse.release": first(owner, "release", "version"),
         "gen_ai.tool.definitions": metadata.get("tools"),
     }
+    sent = mapping(metadata.get("attributes"))
+    if sent.get("gen_ai.operation.name") == "invoke_agent":  # Langfuse takes one that names its model for a model call.
+        own["type"] = "agent"
+    if not span.scope.startswith("langfuse") and (events := _message_events(span, own["input"], own["output"])):
+        span.events, own["input"], own["output"] = events, None, None
     span.attributes = as_attributes(facts, f"{_OWN}metadata.") | as_attributes(own, _OWN) | as_attributes(shared)
-    span.attributes |= as_attributes(mapping(metadata.get("attributes")))
+    span.attributes |= as_attributes(sent)
     return span
+
+
+def _message_events(span: Span, given: Any, returned: Any) -> list[SpanEvent]:
+    """Langfuse makes the input of a span's message events, and the output of its `gen_ai.choice` event's fields."""
+    choice = mapping(returned)
+    if "message" not in choice or not choice.keys() <= _CHOICE_FIELDS:
+        return []
+    messages = [one for one in map(mapping, listed(given)) if "role" in one]
+    events = [SpanEvent(f"gen_ai.{one['role']}.message", span.start_ns, one) for one in messages]
+    return [*events, SpanEvent("gen_ai.choice", span.end_ns, choice)] if events else []

@@ -25,7 +25,11 @@ def batched(document: Row) -> list[Row]:
 
 def needs_other_rows(row: Row) -> bool:
     """Half a run, or one that does not name its trace."""
-    is_half = row.get("operation") in _HALVES and _id(row) is not None
+    is_half = (
+        row.get("operation") in _HALVES
+        and _id(row) is not None
+        and not row.keys().isdisjoint(("run_type", "outputs", "end_time"))
+    )
     return is_half or ("run_type" in row and _id(row) is not None and not _trace_id(row))
 
 

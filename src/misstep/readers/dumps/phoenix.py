@@ -14,6 +14,7 @@ _KEPT_AS_JSON = (
     *("document.metadata", "parameters", "json_schema", "arguments", "result", "value", "content", "variables"),
     *("gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.tool.definitions", "gen_ai.system_instructions"),
 )
+_MOST_LEVELS = 20
 _TAKEN_APART = ("metadata", "tool.parameters")
 
 
@@ -51,7 +52,7 @@ def _with_objects_joined(values: Attributes) -> Attributes:
         if owner is None:
             joined[key] = mapping(value) | joined.get(key, {}) or None if key in _TAKEN_APART else value
         elif value is not None:
-            *path, last = [owner, *key.removeprefix(f"{owner}.").split(".")]
+            *path, last = [owner, *key.removeprefix(f"{owner}.").split(".", _MOST_LEVELS)]
             branch = joined
             for name in path:
                 branch[name] = mapping(branch.get(name))

@@ -44,9 +44,10 @@ def read_span(row: dict[str, Any]) -> Span:
     )
     span.attributes, span.resource = mapping(row.get("attributes")), _resource(row)
     span.kind = _KINDS.get(str(row.get("kind")).upper().rpartition(".")[2], 0)
-    span.status_code = status_code(first(status, "status_code", "code") or row.get("status_code"))
+    span.status_code = status_code(first(status, "status_code", "code") or first(row, "status_code", "status"))
     span.status_message = word(first(status, "description", "message") or row.get("status_message")) or ""
-    span.scope = word(mapping(first(row, "instrumentation_scope", "instrumentationScope", "scope")).get("name")) or ""
+    scope = first(row, "instrumentation_scope", "instrumentationScope", "scope")
+    span.scope = word(mapping(scope).get("name") if mapping(scope) else scope) or ""
     span.dropped_attributes = count(row.get("dropped_attributes")) or 0
     links = (mapping(link.get("context")) or link for link in map(mapping, listed(row.get("links"))))
     span.links = [{"trace_id": hex_id(first(link, "trace_id", "traceId"), 32)} for link in links]

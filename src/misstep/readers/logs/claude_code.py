@@ -73,6 +73,13 @@ def _branches(session: list[Row]) -> list[list[Row]]:
     branches: list[list[Row]] = [[]]
     prompts = [line for line in session if _is_prompt(line) and word(line.get("parentUuid"))]
     latest = {line["parentUuid"]: line for line in prompts}
+    by_uuid = {word(line.get("uuid")): line for line in session}
+    ancestor = session[-1] if prompts else None
+    while ancestor:  # Where the session went on is kept, whichever prompt came last.
+        parent = word(ancestor.get("parentUuid") or ancestor.get("logicalParentUuid"))
+        if parent in latest and _is_prompt(ancestor):
+            latest[parent] = ancestor
+        ancestor = by_uuid.pop(parent, None) if parent else None
     replaced = {id(line) for line in prompts if latest[line["parentUuid"]] is not line}
     branch_of: dict[str | None, list[Row]] = {}
     for line in session:
