@@ -39,7 +39,7 @@ def read(span: Span, reading: Reading) -> None:
     if reading.kind is SpanKind.TOOL:
         reading.tool = reading.tool or word(attributes.get("gen_ai.tool.name")) or span.name
     elif reading.kind is SpanKind.AGENT:
-        reading.agent = reading.agent or span.name
+        reading.agent = reading.agent or word(attributes.get("gen_ai.agent.name")) or span.name
     elif reading.kind is SpanKind.MODEL:
         reading.model = reading.model or word(attributes.get(f"{_OWN}model.name"))
         fill_usage(reading, _usage(mapping(attributes.get(f"{_OWN}usage_details"))))
