@@ -49,30 +49,49 @@ _STATE = re.compile(
     |(?:in)?(?:secure|active|sufficient)|(?:un)?(?:safe|changed|used|protected|encrypted|verified|available|locked)
     |(?:non-?)?compliant|present|absent|pending|never|always|mandatory|unique|reused|compromised|leaked|rotated|revoked
     |configured|hashed|plaintext|daily|weekly|monthly|quarterly|yearly|annually
-    |[bs]crypt|argon2\w*|pbkdf2|(?:sha|aes|rsa|hs|rs)-?\d+|base64|oauth2?|\d{1,3}(?:[smhdwy%+]|[-/]\d{1,3})
+    |[bs]crypt|argon2(?:id?|d)?|pbkdf2|(?:sha|aes|rsa|hs|rs)-?\d+|base64|oauth2?|\d{1,3}(?:[smhdwy%+]|[-/]\d{1,3})
     |v?\d{1,4}(?:[.:]\d{1,4}){2,3}(?:[a-z]{1,4}\d{0,2})?""",
     re.VERBOSE,
 )
 """What is said about a secret."""
-_PARTICIPLE = re.compile(r"(?i)[a-z-]{4,}(?:ed|[ai]ble)")
+_PARTICIPLE = re.compile(r"(?i:[a-z-]{4,}ed)|[A-Z][a-z-]{3,}[ai]ble")
 _CODE = re.compile(
     r"""(?:[*&]|\[\])*+(?:[A-Za-z]++\d{0,2}(?:(?:[._]|::)[A-Za-z]++\d{0,2})++|[A-Za-z][a-z]++(?:[A-Z]{1,3}[a-z]{2,}+)++)
     |[A-Z]\w{0,40}[a-z](?:Key|Token|Secret) | (?:[*&]|\[\])++[A-Za-z]++ | \(?0x\w{1,8}+\)?
     |[A-Za-z_.]++[(\[<].* | (?:--|[/=]).* | .*[,;:{(\\] | [A-Z]++(?:_[A-Z\d]++)++\) | [a-z.-]++/[a-z./-]++""",
     re.VERBOSE,
 )
+_QUANTITY = re.compile(r"[$€£¥^~]\d[\d.,]*|\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d+\.\d+(?:[mµn]?s|%)")
+_ONLY_A_LABEL = re.compile(
+    r"""[A-Z\d]+(?:_[A-Z\d]+)+
+    |(?i:(?:(?:db|database|admin|root|user|api|access|auth|bearer|client|private|refresh|secret|session)[_ .-]?)*
+    (?:pass(?:word|wd|phrase|wort)|pwd|contraseña|token|secret|key))""",
+    re.VERBOSE,
+)
+_RANDOM = re.compile(r"(?=.*\d)(?=.*[a-z]|\w{16})\S{9,}")
 _NAME_OF_A_SECRET = re.compile(r"(?:[a-z\d]++[-.])+(?:tls|certs?|secrets?|creds|credentials)")
 
 
 def in_tables(text: str, is_secret: IsSecret) -> Iterator[Cell]:
     lines = text.splitlines()
-    found = [cell for mark in _CELLS if mark in text for cell in _delimited(lines, mark, is_secret)]
+    found = [cell for mark in "|│\t," if mark in text for cell in _delimited(lines, mark, is_secret)]
+    doubtful = list(_delimited(lines, ";", is_secret)) if ";" in text else []
     # Each text of a JSON object starts a line, with its opening quote.
     lines = _NEXT_TEXT.sub('"\n"', text).splitlines()
-    found += _aligned(lines, is_secret)
+    doubtful += _aligned(lines, is_secret)
     for is_barred, rows in _blocks(lines):
-        found += _named_rows(rows, is_barred, is_secret)
-    return ((name, value) for name, value in found if not _describes(value))
+        pairs = is_barred and all(len(row) <= 2 for row in rows)
+        (found if pairs else doubtful).extend(_named_rows(rows, is_barred, is_secret))
+    found += [(name, value) for name, value in doubtful if _is_plainly_secret(name, value, is_secret)]
+    for name, value in found:
+        is_a_name = is_secret(name) != "password" and _is(_NAME_OF_A_SECRET, value)
+        if len(value) <= _LONGEST_VALUE and not (is_a_name or _describes(value)):
+            yield name, value
+
+
+def _is_plainly_secret(name: str, value: str, is_secret: IsSecret) -> bool:
+    """Any list may have a "Reset password" or an "Input token" in it, with a price or a count beside it."""
+    return _is(_ONLY_A_LABEL, name) and (is_secret(name) == "password" or _is(_RANDOM, value[:_LONGEST_NAME]))
 
 
 def secret_columns(names: Sequence[str], is_secret: IsSecret) -> dict[int, str]:
@@ -277,6 +296,8 @@ def _is_a_value(value: str, name: str, is_a_password: bool, place: _Place) -> bo
     is_a_heading = not place.before and bool(place.after) and _is_no_word(place.after[0][0])
     if is_a_heading or value.endswith((")", ",")) or _is(_ABOUT_A_VALUE, place.heading):
         return False
+    if place.is_barred and is_a_password:
+        return True  # To mask an unusual word about a password does less harm than to store one.
     users = [row[1] for row in (*place.before, *place.after) if _is(_USER, row[0])]
     if any(not (_describes(user) or _CODE.fullmatch(user[:_LONGEST_NAME])) for user in users):
         return True
@@ -296,8 +317,8 @@ def _has_gap(line: str) -> bool:
 
 
 def _describes(value: str) -> bool:
-    """It says what a secret is like or where it is kept, and is not the secret."""
-    return any(_is(pattern, value.rstrip(".,")) for pattern in (_STATE, _TYPE, _NAME_OF_A_SECRET))
+    """It says what a secret is like, or counts something, and is not the secret."""
+    return any(_is(pattern, value.rstrip(".,")) for pattern in (_STATE, _TYPE, _QUANTITY))
 
 
 def _is_word(value: str) -> bool:
