@@ -47,6 +47,17 @@ class Shop:
             dataset.write_text("\n".join(json.dumps(case | {"context": None}) for case in cases))
         return f"{agent}/suite.yaml"
 
+    def case(self, conversation, renamed=None):
+        case = json.loads(self.do("case", conversation, "--steps"))
+        return case | {"id": renamed or case["id"]}
+
+    def reuse_danas_id(self, **fields):
+        """Returns the order that the new conversation is about."""
+        (chat,) = rows(id="chat-dana", **fields)
+        self.do("import", saved("again.jsonl", chat))
+        self.do("grade")
+        return chat["messages"][0]["content"].split()[-1][:-1]
+
     def age(self):
         assert "Removed 2 conversations" in self.do("prune", "--older-than", "30d")
 
@@ -60,6 +71,17 @@ class Shop:
         self.do("prune", *how)
         assert (self.run(tables_with, self.danas), self.run(tables_with, self.omars)) == ([], others)
         assert self.danas.encode() not in self.db.read_bytes()
+
+
+def saved(name, *entries):
+    Path(name).write_text("\n".join(map(json.dumps, entries)))
+    return name
+
+
+def suite_of(dataset, name="s", **grader):
+    target = {"kind": "python", "function": "agent.py:reply"}
+    graders = {"g": {"kind": "contract"} | grader}
+    return saved(f"{name}.yaml", {"name": name, "dataset": dataset, "target": target, "graders": graders})
 
 
 @reads
@@ -197,3 +219,103 @@ def test_one_id_in_two_services_is_refused_after_one_of_them_is_gone(here):
     shop.do("import", "desk.jsonl")
     with pytest.raises(MisstepError, match="--service desk --service shop"):
         shop.do("prune", "--user", DANA)
+
+
+@pytest.mark.parametrize("second_suite", ["a", "b"])
+def test_another_case_with_the_same_name_stays(here, second_suite):
+    shop = Shop(here)
+    danas = shop.case("chat-dana", "case-1")
+    shop.db = here / "runs.duckdb"
+    run_suite(suite_of(saved("a.jsonl", danas), "a"), db=shop.db)
+    by_hand = {"id": "case-1", "input": "Cancel H-9999", "must_reflect": ["H-9999"]}
+    run_suite(suite_of(saved("b.jsonl", by_hand), second_suite), db=shop.db)
+    before = shop.run(tables_with, "H-9999")
+    shop.do("prune", "--user", DANA)
+    assert "cases" in before
+    assert (shop.run(tables_with, shop.danas), shop.run(tables_with, "H-9999")) == ([], before)
+
+
+@pytest.mark.parametrize(
+    ("second_user", "erased", "origins"),
+    [("zoe", DANA, True), ("zoe", "zoe", True), ("zoe", DANA, False), ("zoe", "zoe", False), (None, DANA, True)],
+)
+def test_two_users_of_one_transcript_id_are_erased_apart(here, second_user, erased, origins):
+    def play(name):
+        case = shop.case("chat-dana") | ({} if origins else {"misstep_origin": None})
+        run_suite(suite_of(saved("cases.jsonl", case), name), db=shop.db)
+
+    shop = Shop(here)
+    play("first")
+    seconds = shop.reuse_danas_id(**({"user_id": second_user} if second_user else {}))
+    play("second")
+    if not origins:
+        shop.run(forget_links)
+    goes, stays = (shop.danas, seconds) if erased == DANA else (seconds, shop.danas)
+    before = shop.run(tables_with, stays)
+    shop.do("prune", "--user", erased)
+    assert shop.run(tables_with, goes) == []
+    assert {"cases", "spans"} <= set(before) <= set(shop.run(tables_with, stays))
+
+
+def test_a_case_made_before_the_conversation_named_its_user_goes_too(here):
+    shop = Shop(here)
+    (chat,) = rows()
+    shop.do("import", saved("early.jsonl", chat | {"messages": chat["messages"][:3]}))
+    run_suite(suite_of(saved("cases.jsonl", shop.case(chat["id"], "renamed"))), db=shop.db)
+    shop.do("import", saved("late.jsonl", chat | {"user_id": "zoe"}))
+    shop.do("prune", "--user", "zoe")
+    assert shop.run(tables_with, chat["messages"][0]["content"]) == []
+
+
+@pytest.mark.parametrize("way", ["grade", "grader", "python", "curated"])
+def test_a_case_keeps_its_origin_however_it_is_given(here, way):
+    shop = Shop(here)
+    cases = [shop.case("chat-dana", "one"), shop.case("chat-omar", "two")]
+    shop.db = here / "other.duckdb"
+    shop.do("import", saved("other.jsonl", *rows()))
+    turns = [{"id": case["id"], "input": case["expected_trajectory"][0]["user_message"]} for case in cases]
+    if way == "grade":
+        shop.do("grade", "--cases", saved("gold.jsonl", *cases))
+    elif way == "grader":
+        run_suite(suite_of(saved("rows.jsonl", *turns), cases=saved("gold.jsonl", *cases)), db=shop.db)
+    elif way == "python":
+        Path("gold.py").write_text(f"CASES = {cases!r}")
+        run_suite(suite_of("gold.py:CASES"), db=shop.db)
+    else:
+        runs = [{"row": case, "observed": [{"position": 1, "role": "assistant", "text": "No."}]} for case in cases]
+        shop.do("curated", "--cases", saved("runs.jsonl", *runs))
+    shop.assert_erases_only_dana("--user", DANA)
+
+
+def test_a_gold_case_with_no_origin_is_remembered_when_its_conversation_goes(here):
+    shop = Shop(here)
+    cases = [shop.case(f"chat-{name}") | {"misstep_origin": None, "env": None} for name in ("dana", "omar")]
+    shop.do("grade", "--cases", saved("gold.jsonl", *cases))
+    shop.age()
+    shop.assert_erases_only_dana("--conversation", "chat-dana")
+
+
+@pytest.mark.parametrize("masking", [["--mask"], ["--mask-attribute", "user_id"]])
+def test_a_masked_user_is_erased_from_a_database_of_replays_with_the_first_ones_key(here, masking, caplog):
+    shop = Shop(here, *masking)
+    suite = shop.write_suite()
+    shop.db = here / "runs.duckdb"
+    run_suite(suite, db=shop.db)
+    with pytest.raises(MisstepError, match=r"could not look.*--mask-file"):
+        shop.do("prune", "--user", DANA)
+    with pytest.raises(MisstepError, match=r"no file typo\.mask"):
+        shop.do("prune", "--user", DANA, "--mask-file", "typo.mask")
+    shop.do("import", saved("own.jsonl", *rows(user_id=DANA)))
+    shop.do("prune", "--user", DANA)
+    assert "could not look" in caplog.text
+    caplog.clear()
+    shop.assert_erases_only_dana("--user", DANA, "--mask-file", "shop.duckdb.mask")
+    assert "could not look" not in caplog.text
+
+
+def test_a_run_links_only_what_it_plays(here):
+    shop = Shop(here)
+    case = shop.case("chat-dana")
+    suite = suite_of(saved("cases.jsonl", *(case | {"id": f"c{number}"} for number in range(20))))
+    run_suite(suite, db=shop.db, cases=["c0"])
+    assert shop.ask("SELECT count(*) FROM store.settings WHERE name = 'case_origin'") == [1]

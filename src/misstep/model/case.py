@@ -18,7 +18,7 @@ from pydantic import (
 
 from misstep.model import jsontext
 from misstep.model.grade import Provenance
-from misstep.model.origin import ORIGIN_KEY
+from misstep.model.origin import Origin
 from misstep.model.spec import Spec, mistake
 from misstep.model.trajectory import Behavior
 
@@ -72,6 +72,8 @@ class OutcomeCase(Spec):
     """Facts that some reply must state."""
     anchors: list[str] = []
     """Text that a suite's translations keep as it is."""
+    misstep_origin: Origin | None = Field(None, exclude=True)
+    """The conversation that misstep made it from, so that erasing finds it. Grading does not read it."""
 
     @property
     def is_about_facts_only(self) -> bool:
@@ -269,6 +271,8 @@ class DatasetRow(Spec):
     """What must be true at the end."""
     anchors: list[str] = []
     """Text that a suite's translations keep as it is."""
+    misstep_origin: Origin | None = Field(None, exclude=True)
+    """The conversation that misstep made it from, so that erasing finds it. Grading does not read it."""
 
     @model_validator(mode="after")
     def _steps_hold_together(self) -> Self:
@@ -293,8 +297,6 @@ def read_case(given: Any) -> Case:
     """A case of either form, told apart by its keys. Raises pydantic's ValidationError."""
     if isinstance(given, DatasetRow | OutcomeCase):
         return given
-    if isinstance(given, dict) and ORIGIN_KEY in given:
-        given = {key: value for key, value in given.items() if key != ORIGIN_KEY}
     is_row = isinstance(given, dict) and not _ROW_KEYS.isdisjoint(given) and "expected_calls" not in given
     if isinstance(given, dict) and not is_row and "input" in given:
         given = {key: value for key, value in given.items() if key not in _TO_PLAY_IT}
@@ -307,6 +309,6 @@ def tools_expected(case: Case) -> list[str]:
 
 
 def case_json(case: Case) -> str:
-    """JSON that `read_case` reads back as the same case."""
+    """JSON that `read_case` reads back as the same case, but for its origin."""
     unsaid = {"expected_calls"} if isinstance(case, OutcomeCase) and case.is_about_facts_only else None
     return jsontext.dumps(case.model_dump(mode="json", exclude=unsaid, exclude_none=True, fallback=str))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from misstep.model import jsontext
 from misstep.model.spec import Spec
 
 ORIGIN_KEY = "misstep_origin"
@@ -9,6 +10,8 @@ ORIGIN_KEY = "misstep_origin"
 
 
 class Origin(Spec):
+    """The conversation that a case was made from."""
+
     trajectory_id: str
     service: str | None = None
     environment: str | None = None
@@ -18,6 +21,12 @@ class Origin(Spec):
     """Likewise."""
     marks: list[str] = [""]
     """Those that masking left on its records."""
+    masked_with: str | None = None
+    """A digest of the key that made its ids' stand-ins."""
 
     def as_field(self) -> dict[str, Any]:
         return {ORIGIN_KEY: self.model_dump(exclude_defaults=True)}
+
+    def added_to(self, case: str) -> str:
+        """The case is JSON text."""
+        return jsontext.dumps(jsontext.loads(case, max_depth=4 * jsontext.MAX_DEPTH) | self.as_field())

@@ -26,12 +26,13 @@ def grade_curated(store: Store, choice: Choice, runs: Sequence[CuratedRun]) -> t
     rows = []
     for label, case, observed in runs:
         seen[label] += 1
+        origin = case.misstep_origin.as_field() if case.misstep_origin else {}
         stored = {
             "id": digest(jsontext.dumps([ENVIRONMENT, label, seen[label]]))[:16],
             "conversation_id": label,
             "service": observed.service or service,
             "environment": ENVIRONMENT,
-            "metadata": observed.metadata | {"case_id": case.id, "curated": True},
+            "metadata": observed.metadata | {"case_id": case.id, "curated": True} | origin,
             "gold": jsontext.loads(case_json(case)),
         }
         rows.append(trajectory_rows(observed.model_copy(update=stored)))

@@ -71,8 +71,10 @@ def choice_of(
         KeptContract(contract.name, references[index] if references else None, contract_json(contract))
         for index, contract in enumerate(contracts)
     )
-    rows = list({case.id: CaseRow(case.id, case_json(case)) for case in cases}.values())
-    digest = cases_digest(row.body for row in rows)
+    bodies = {case.id: case_json(case) for case in cases}
+    digest = cases_digest(bodies.values())
+    origins = {case.id: case.misstep_origin for case in cases}
+    rows = [CaseRow(key, origin.added_to(body) if (origin := origins[key]) else body) for key, body in bodies.items()]
     grading = Grading(
         name,
         with_cases(grader.fingerprint, digest),

@@ -20,6 +20,7 @@ from misstep.masking.reconciling import Reconciler
 from misstep.model import jsontext
 from misstep.model.case import case_json, read_case
 from misstep.model.errors import MisstepError
+from misstep.model.origin import ORIGIN_KEY
 from misstep.model.trajectory import ObservedTrajectory
 from misstep.store import settings
 from misstep.store.operation import Store
@@ -29,9 +30,6 @@ log = logging.getLogger(__name__)
 
 KEY_IN_MEMORY = "mask_key"
 """The setting that holds the key of a store with no file."""
-_KEY_DIGEST = "mask_key_digest"
-"""Set while personal data is masked."""
-_LAST_KEY_DIGEST = "last_mask_key_digest"
 _NO_MORE: dict[str, list[str]] = {"patterns": [], "attributes": []}
 
 
@@ -49,10 +47,10 @@ class MaskRequest:
 
 
 def masker_for(store: Store, request: MaskRequest) -> Masker | None:
-    digest = store.run(settings.get, _KEY_DIGEST)
+    digest = store.run(settings.get, settings.MASK_KEY)
     if request.on is False:
         if digest:
-            store.run(settings.put, _KEY_DIGEST, "")
+            store.run(settings.put, settings.MASK_KEY, "")
         return None
     path = _path(store)
     kept = _read(path)
@@ -68,21 +66,21 @@ def masker_for(store: Store, request: MaskRequest) -> Masker | None:
     wanted["used"] = [*wanted["used"], *[setting] * (setting not in wanted["used"])]
     if wanted != kept:
         _write(path, wanted)
-    if (last := store.run(settings.get, _LAST_KEY_DIGEST)) != _digest(wanted["key"]):
+    if (last := store.run(settings.get, settings.LAST_MASK_KEY)) != _digest(wanted["key"]):
         if last:
             log.warning(
                 "the key that masked %s is not in %s, so secrets get new stand-ins from now on", store.path, path
             )
-        store.run(settings.put, _LAST_KEY_DIGEST, _digest(wanted["key"]))
+        store.run(settings.put, settings.LAST_MASK_KEY, _digest(wanted["key"]))
     personal = bool(digest or request.on or request.patterns or request.attributes)
     if personal and not digest:
-        store.run(settings.put, _KEY_DIGEST, _digest(wanted["key"]))
+        store.run(settings.put, settings.MASK_KEY, _digest(wanted["key"]))
     return Masker(bytes.fromhex(wanted["key"]), wanted["patterns"], wanted["attributes"], personal)
 
 
 def stricter(store: Store, masker: Masker | None) -> Masker | None:
     """For a running server: another command can make it mask personal data, and never make it mask less."""
-    return masker_for(store, MaskRequest()) if store.run(settings.get, _KEY_DIGEST) else masker
+    return masker_for(store, MaskRequest()) if store.run(settings.get, settings.MASK_KEY) else masker
 
 
 def reconciler_for(store: Store) -> Reconciler:
@@ -107,7 +105,8 @@ def masked_runs(store: Store, runs: Sequence[CuratedRun]) -> list[CuratedRun]:
         both = [jsontext.loads(case_json(run.case)), run.observed.model_dump(mode="json", fallback=str)]
         if found := masker.secrets_of(both):
             case, observed = masker.without(found, both)
-            run = CuratedRun(run.label, read_case(case | {"id": run.case.id}), ObservedTrajectory(**observed))
+            case |= {"id": run.case.id, ORIGIN_KEY: run.case.misstep_origin}
+            run = CuratedRun(run.label, read_case(case), ObservedTrajectory(**observed))
         masked.append(run)
     return masked
 
@@ -122,9 +121,25 @@ def stored_form(store: Store, name: str, attributes: Sequence[str]) -> str:
 
 def stored_forms(store: Store, name: str, attributes: Sequence[str]) -> dict[str, str]:
     """An id as each setting that was ever used stores it, by that setting's mark. `attributes` may hold the id."""
+    kept = _read(_path(store))
+    return _forms(kept, name, attributes) if kept else {"": name}
+
+
+def forms_by_key(
+    store: Store, name: str, attributes: Sequence[str], mask_files: Sequence[Path]
+) -> dict[str, dict[str, str]]:
+    """The same for this database's key and for those in other databases' files, by the key's digest."""
+    found: dict[str, dict[str, str]] = {}
+    for path in (*mask_files, _path(store)):
+        if kept := _read(path):
+            found[_digest(kept["key"])] = _forms(kept, name, attributes) | found.get(_digest(kept["key"]), {})
+        elif path in mask_files:
+            raise MisstepError(f"--mask-file: there is no file {path}")
+    return found
+
+
+def _forms(kept: dict[str, Any], name: str, attributes: Sequence[str]) -> dict[str, str]:
     forms = {"": name}
-    if (kept := _read(_path(store))) is None:
-        return forms
     key = bytes.fromhex(kept["key"])
     forms["secrets"] = Masker(key, personal=False).text(name)
 

@@ -54,8 +54,8 @@ class ToErase(NamedTuple):
     """Digests of transcripts."""
     names: Sequence[str] = ()
     """The erased conversations' own ids, as they are stored."""
-    origins: Sequence[str] = ()
-    """Trajectory ids, stored or gone, that no replay, score or gold case may outlast."""
+    copies: Sequence[str] = ()
+    """Keys of the gold cases and replays that were made from it."""
     before: datetime | None = None
     """The cutoff, if something goes for its age in every service."""
 
@@ -172,8 +172,8 @@ def erase(cursor: Cursor, to_erase: ToErase) -> None:
         return
     outcomes.erase(cursor, to_erase.trajectory_ids, to_erase.names, to_erase.before)
     risks.erase(cursor, to_erase.trajectory_ids, to_erase.trace_ids)
-    origins.remember(cursor, set(to_erase.trajectory_ids).difference(to_erase.origins))
-    origins.erase(cursor, to_erase.origins)
+    origins.erase(cursor, to_erase.copies)
+    origins.remember(cursor)
     cursor.execute(f"DELETE {_OLD_LOOSE_SCORES}", [to_erase.before])
     with bulk.values(cursor, "going", to_erase.trace_ids):
         # What stays of a thread holds the erased turns as context until it is assembled again.

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from misstep.dialects.hints import as_id
@@ -11,7 +11,6 @@ from misstep.model.origin import Origin
 from misstep.store import bulk, mask_marks, origins
 from misstep.store.conversations import raw_rows
 from misstep.store.erasing import (
-    EVERYWHERE,
     ErasureScope,
     ToErase,
     column,
@@ -20,6 +19,7 @@ from misstep.store.erasing import (
     whole_threads,
 )
 from misstep.store.operation import Cursor, reads
+from misstep.store.origins import Copy
 
 
 class IdSearch(NamedTuple):
@@ -30,11 +30,20 @@ class IdSearch(NamedTuple):
     """
     attributes: Sequence[str]
     """Those that may hold it."""
-    scope: ErasureScope = EVERYWHERE
+    scope: ErasureScope
+    forms_by_key: Mapping[str, Mapping[str, str]]
+    """The forms under each key that is at hand, by its digest. A case may come from a database with another."""
 
     def is_in(self, mark: str, stored: str | None) -> bool:
         unmarked = (self.forms[""], self.forms.get("secrets", self.forms[""]))
         return stored == self.forms[mark] if mark and mark in self.forms else stored in unmarked
+
+    def is_among(self, digests: Collection[str | None], origin: Origin) -> bool:
+        forms = self.forms_by_key.get(origin.masked_with, {"": self.forms[""]}) if origin.masked_with else self.forms
+        digested = self._replace(forms={mark: raw_rows.digest(form) for mark, form in forms.items()})
+        return self.scope.holds(origin.service, origin.environment) and any(
+            digested.is_in(mark, each) for mark in origin.marks for each in digests
+        )
 
 
 class IdMatches(NamedTuple):
@@ -55,12 +64,14 @@ def of_conversation(cursor: Cursor, sought: IdSearch) -> IdMatches:
             "SELECT trace_id FROM store.traces WHERE trace_id IN (FROM carrying) AND conversation_id NOT IN ?",
             list(sought.forms.values()),
         )
-    replayed = _origins(cursor, sought, lambda origin: [origin.conversation])
-    to_erase = whole_threads(cursor, found, traces.difference(others), loose)._replace(origins=sorted(replayed))
+    to_erase = whole_threads(cursor, found, traces.difference(others), loose)
+    copies = origins.copies(cursor)
+    named = [copy for copy in copies if sought.is_among([copy.origin.conversation], copy.origin)]
     forms = list(sought.forms.values())
-    is_known = any(to_erase) or (not any(sought.scope) and has_waiting_outcome(cursor, "named IN ?", forms))
-    names = sorted({*to_erase.names, *forms}) if is_known else []
-    return IdMatches(to_erase._replace(names=names), [*_places(cursor, to_erase.trajectory_ids), *replayed.values()])
+    is_known = any(to_erase) or named or (not any(sought.scope) and has_waiting_outcome(cursor, "named IN ?", forms))
+    to_erase = to_erase._replace(names=sorted({*to_erase.names, *forms}) if is_known else [])
+    places = _places(cursor, to_erase.trajectory_ids, named)
+    return IdMatches(_with_copies(cursor, to_erase, copies, named), places)
 
 
 @reads
@@ -68,48 +79,62 @@ def of_user(cursor: Cursor, sought: IdSearch) -> IdMatches:
     versions = _transcript_versions(cursor, sought)
     found = _trajectories(cursor, "user_id", sought)
     to_erase = whole_threads(cursor, found | versions.current, *_carrying(cursor, sought))
-    own = sorted({*to_erase.versions, *versions.own} - versions.others)
-    replayed = _origins(cursor, sought, lambda origin: origin.users)
-    places = _places(cursor, {*to_erase.trajectory_ids, *versions.trajectory_ids})
-    return IdMatches(to_erase._replace(versions=own, origins=sorted(replayed)), [*places, *replayed.values()])
+    to_erase = to_erase._replace(versions=sorted({*to_erase.versions, *versions.own} - versions.others))
+    copies = origins.copies(cursor)
+    named = [copy for copy in copies if sought.is_among(copy.origin.users, copy.origin)]
+    places = _places(cursor, {*to_erase.trajectory_ids, *versions.trajectory_ids}, named)
+    stored = origins.of_conversations.function(cursor, {copy.origin.trajectory_id for copy in copies})
+
+    def is_theirs(origin: Origin) -> bool:
+        """An id alone does not say so, since another user's transcript may have had it."""
+        if not origin.users:
+            return origin.trajectory_id not in versions.shared_with_no_user
+        now = stored.get(origin.trajectory_id)
+        return now is not None and not set(now.users).isdisjoint(origin.users)
+
+    named += [
+        copy
+        for copy in copies
+        if copy.origin.trajectory_id in versions.trajectory_ids and not copy.origin.users and is_theirs(copy.origin)
+    ]
+    return IdMatches(_with_copies(cursor, to_erase, [it for it in copies if is_theirs(it.origin)], named), places)
 
 
 @reads
 def of_trajectories_in(cursor: Cursor, trajectory_ids: Sequence[str], scope: ErasureScope) -> ToErase:
-    return whole_threads(cursor, scope.of_trajectories(cursor, trajectory_ids), (), [])
+    to_erase = whole_threads(cursor, scope.of_trajectories(cursor, trajectory_ids), (), [])
+    return _with_copies(cursor, to_erase, origins.copies(cursor), [])
 
 
 @reads
 def of_origin(cursor: Cursor, trajectory_id: str, scope: ErasureScope) -> ToErase:
-    """For a conversation that is gone, and was replayed."""
-    named = (origin for origin in origins.known(cursor) if origin.trajectory_id == trajectory_id)
-    return ToErase(origins=[trajectory_id] if any(scope.holds(it.service, it.environment) for it in named) else [])
+    """For a conversation that is gone, and has left copies."""
+    copies = origins.copies(cursor)
+    named = [it for it in copies if it.origin.trajectory_id == trajectory_id]
+    named = [it for it in named if scope.holds(it.origin.service, it.origin.environment)]
+    return _with_copies(cursor, ToErase(), copies, named)
 
 
 @reads
-def with_replays(cursor: Cursor, to_erase: ToErase) -> ToErase:
-    """With what suites played from these conversations, in any environment, and what they played from that."""
+def mask_keys_of_copies(cursor: Cursor) -> set[str]:
+    return {copy.origin.masked_with for copy in origins.copies(cursor) if copy.origin.masked_with}
+
+
+def _with_copies(cursor: Cursor, to_erase: ToErase, copies: Sequence[Copy], named: Sequence[Copy]) -> ToErase:
+    """With the named copies, those of `copies` that were made from what goes, and those made from these in turn."""
     while True:
         with bulk.values(cursor, "carrying", to_erase.trace_ids):
             retired = column(cursor, "SELECT trajectory_id FROM store.retired_ids WHERE trace_id IN (FROM carrying)")
-        sources = sorted({*to_erase.origins, *to_erase.trajectory_ids, *retired})
-        replays = whole_threads(cursor, *origins.replays_of(cursor, sources), [])
-        to_erase = together([to_erase, replays._replace(origins=sources)])
-        if set(sources).issuperset(to_erase.trajectory_ids):
+        sources = {*to_erase.trajectory_ids, *retired}
+        going = [*named, *(it for it in copies if it.origin.trajectory_id in sources or it.case_id in sources)]
+        keys = sorted({copy.key for copy in going})
+        if keys == list(to_erase.copies):
             return to_erase
-
-
-def _origins(
-    cursor: Cursor, sought: IdSearch, ids_of: Callable[[Origin], Sequence[str | None]]
-) -> dict[str, tuple[str | None, str | None]]:
-    """The replayed conversations that have the id, or had it, each with its service and environment."""
-    digested = sought._replace(forms={mark: raw_rows.digest(form) for mark, form in sought.forms.items()})
-    return {
-        origin.trajectory_id: (origin.service, origin.environment)
-        for origin in origins.known(cursor)
-        if sought.scope.holds(origin.service, origin.environment)
-        and any(digested.is_in(mark, name) for mark in origin.marks for name in ids_of(origin))
-    }
+        with bulk.values(cursor, "tried", {key for copy in going for key in copy.trace_ids}):
+            arrived = "SELECT trace_id FROM store.arrivals UNION ALL SELECT trace_id FROM store.pending"
+            traces = column(cursor, f"FROM tried INTERSECT ({arrived})")
+        replays = whole_threads(cursor, {key for copy in going for key in copy.trajectory_ids}, traces, [])
+        to_erase = together([to_erase, replays._replace(copies=keys)])
 
 
 def _trajectories(cursor: Cursor, id_column: str, sought: IdSearch) -> set[str]:
@@ -120,10 +145,12 @@ def _trajectories(cursor: Cursor, id_column: str, sought: IdSearch) -> set[str]:
     return set(sought.scope.of_trajectories(cursor, found))
 
 
-def _places(cursor: Cursor, trajectory_ids: Collection[str]) -> list[tuple[str | None, str | None]]:
+def _places(
+    cursor: Cursor, trajectory_ids: Collection[str], copies: Sequence[Copy]
+) -> list[tuple[str | None, str | None]]:
     with bulk.values(cursor, "found", trajectory_ids):
         query = "SELECT DISTINCT service, environment FROM store.trajectories WHERE trajectory_id IN (FROM found)"
-        return cursor.execute(f"{query} ORDER BY ALL").fetchall()
+        return [*cursor.execute(query).fetchall(), *{(it.origin.service, it.origin.environment) for it in copies}]
 
 
 class _Versions(NamedTuple):
@@ -132,6 +159,8 @@ class _Versions(NamedTuple):
     """The trajectories whose current version is the user's."""
     own: set[str]
     others: set[str]
+    shared_with_no_user: set[str]
+    """The trajectories that keep a version which names no user."""
 
 
 def _transcript_versions(cursor: Cursor, sought: IdSearch) -> _Versions:
@@ -141,8 +170,7 @@ def _transcript_versions(cursor: Cursor, sought: IdSearch) -> _Versions:
         return {name for key in sought.attributes if (name := as_id(metadata.get(key)))}
 
     def is_own(metadata: Mapping[str, Any]) -> bool:
-        mark = str(metadata.get("masked_by", metadata.get("masked", "")))
-        return any(sought.is_in(mark, name) for name in users(metadata))
+        return any(sought.is_in(mask_marks.of_metadata(metadata), name) for name in users(metadata))
 
     candidates = cursor.execute(
         """
@@ -157,7 +185,7 @@ def _transcript_versions(cursor: Cursor, sought: IdSearch) -> _Versions:
         query = "SELECT trajectory_id, digest, body FROM store.transcripts WHERE trajectory_id IN (FROM found)"
         for key, digest, body in cursor.execute(f"{query} ORDER BY batch").fetchall():
             by_id[key].append((digest, _loaded(body)))
-    found = _Versions(set(ids), set(), set(), set())
+    found = _Versions(set(ids), set(), set(), set(), set())
     for key, versions in by_id.items():
         own = [body["messages"] for _, body in versions if is_own(body["metadata"])]
         for digest, body in versions:
@@ -166,6 +194,8 @@ def _transcript_versions(cursor: Cursor, sought: IdSearch) -> _Versions:
                 not users(body["metadata"]) and any(_one_starts_the_other(body["messages"], each) for each in own)
             )
             (found.own if goes else found.others).add(digest)
+            if not goes and not users(body["metadata"]):
+                found.shared_with_no_user.add(key)
         if versions[-1][0] in found.own:
             found.current.add(key)
     return found

@@ -1,7 +1,8 @@
 """The mark that masking left on a record, which says what stand-ins it has. "" is none."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from typing import Any
 
 from misstep.store import bulk
 from misstep.store.operation import Cursor, reads
@@ -17,6 +18,10 @@ def in_use(cursor: Cursor) -> set[str]:
         UNION SELECT {_OF_METADATA} FROM store.trajectories WHERE metadata ->> '$.masked' IN ('values', 'attributes')
     """
     return {mark for (mark,) in cursor.execute(query).fetchall()}
+
+
+def of_metadata(metadata: Mapping[str, Any]) -> str:
+    return str(metadata.get("masked_by", metadata.get("masked", "")))
 
 
 def of_trajectories(cursor: Cursor, trajectory_ids: Collection[str]) -> dict[str, list[str]]:

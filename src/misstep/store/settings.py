@@ -4,6 +4,9 @@ from misstep.store.operation import Cursor, reads, writes
 
 ERASED = "holds_erased_text"
 """Set from a deletion until the file has been rewritten without what was deleted."""
+MASK_KEY = "mask_key_digest"
+"""Set while personal data is masked."""
+LAST_MASK_KEY = "last_mask_key_digest"
 
 
 @reads

@@ -3,7 +3,7 @@
 import sys
 import threading
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from contextlib import closing, redirect_stdout
 from dataclasses import dataclass
 
@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from misstep.assemble import assemble
 from misstep.masking.masker import Masker
 from misstep.model import jsontext
+from misstep.model.origin import Origin
 from misstep.model.telemetry import Attributes
 from misstep.otlp.export import Export
 from misstep.pipeline import assembly_settings
@@ -76,7 +77,7 @@ class Player:
         waits = isinstance(self._spec, HttpSpec)
         threads = self._at_once + _WAITING_FOR_SPANS * waits
         patience = (2 * self._timeout + _SLACK_SECONDS) * (self._spec.max_retries + 1) * threads / self._at_once
-        made_from = self._link_cases(store)
+        made_from = self._origins(store, {attempt.sample.id for attempt in attempts})
         with closing(self._target), redirect_stdout(sys.stderr):
             try:
                 for number, model in enumerate(dict.fromkeys(attempt.model for attempt in attempts)):
@@ -86,8 +87,11 @@ class Player:
                     own = [attempt for attempt in attempts if attempt.model == model]
                     for attempt, result in in_threads(self._attempt, own, threads, patience):
                         trace_ids = self._trace_ids.pop(attempt.key, [])
-                        if link := made_from.get(attempt.sample.id):
-                            store.run(origins.add, [link.model_copy(update={"trace_ids": trace_ids})])
+                        if origin := made_from.get(case_id := attempt.sample.id):
+                            link = origins.Link(
+                                run_id=self._run_id, case_id=case_id, origin=origin, trace_ids=trace_ids
+                            )
+                            store.run(origins.add, [link])
                         if isinstance(result, BaseException):
                             yield PlayedAttempt(attempt, error=describe(result))
                         else:
@@ -95,14 +99,11 @@ class Player:
             finally:
                 self._stopped.set()
 
-    def _link_cases(self, store: Store) -> dict[str, origins.Link]:
-        """To the conversations that they were made from. The grading also keeps those that are not played."""
-        samples = self._plan.parts.samples or ()
-        found = {sample.id: sample.misstep_origin for sample in samples if sample.misstep_origin}
-        found |= store.run(origins.of_cases, [sample.id for sample in samples if sample.id not in found])
-        links = {key: origins.Link(case_id=key, origin=origin, run_id=self._run_id) for key, origin in found.items()}
-        store.run(origins.add, list(links.values()))
-        return links
+    def _origins(self, store: Store, case_ids: Collection[str]) -> dict[str, Origin]:
+        """From the samples as they were loaded, since one that was translated or varied has none."""
+        samples = [sample for sample in self._plan.parts.samples or () if sample.id in case_ids]
+        named = {sample.id: sample.misstep_origin for sample in samples if sample.misstep_origin}
+        return named | store.run(origins.by_case_id, {it.id: it.context for it in samples if it.id not in named})
 
     def _set_up(self, model: str | None, is_first: bool) -> None:
         if (setup := self._plan.setup) is None:

@@ -16,6 +16,7 @@ from misstep.model import jsontext
 from misstep.model.contract import Contract
 from misstep.model.errors import MisstepError
 from misstep.model.grade import Basis, Finding
+from misstep.model.origin import ORIGIN_KEY
 from misstep.model.trajectory import ObservedTrajectory
 from misstep.report.cases.replay import replay_of
 from misstep.report.problems.listing import Problem
@@ -140,7 +141,7 @@ def _cases(
     showing = store.run(select, _SHOWING, about | {"most": limit * _READ_FOR_EACH_CASE})
     finding_ids = {row["trajectory_id"]: row["finding_id"] for row in showing}
     named = store.run(grades.cases_named, grading, finding_ids)
-    made_from = store.run(origins.of_cases, list(finding_ids))
+    made_from = store.run(origins.of_conversations, list(finding_ids))
     cases: dict[str, _Case] = {}
     unplayable = 0
     for stored in store.run(trajectories.load, list(finding_ids)):
@@ -156,8 +157,9 @@ def _cases(
         if "input" not in row:
             unplayable += 1
             continue
-        row |= made_from[key].as_field() if key in made_from else {}
-        case = _Case(trajectory, finding, {"id": key} | row, gold and gold | {"id": key})
+        origin = made_from[key].as_field() if key in made_from else {}
+        gold = gold and gold | {"id": key} | ({} if ORIGIN_KEY in gold else origin)
+        case = _Case(trajectory, finding, {"id": key} | row | origin, gold)
         cases.setdefault(jsontext.dumps([row["input"], row.get("tool_results")]), case)
         if len(cases) == limit:
             break

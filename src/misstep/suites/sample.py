@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_v
 
 from misstep.model import jsontext
 from misstep.model.case import Case, CaseId, DatasetRow, Env
-from misstep.model.origin import Origin
+from misstep.model.origin import ORIGIN_KEY, Origin
 from misstep.model.spec import mistake
 
 
@@ -78,8 +78,11 @@ class Sample(BaseModel):
         return Sample.model_validate(changed)
 
     def with_case(self, case: Case) -> "Sample":
-        """A step-by-step case also gives the turns and the world, where the row does not."""
+        """A step-by-step case also gives the turns and the world, where the row does not. They share an origin."""
+        if self.misstep_origin and not case.misstep_origin:
+            case = case.model_copy(update={ORIGIN_KEY: self.misstep_origin})
         changes: dict[str, Any] = {"case": case, "anchors": [*self.anchors, *case.anchors]}
+        changes[ORIGIN_KEY] = self.misstep_origin or case.misstep_origin
         if isinstance(case, DatasetRow):
             scripted = {tool: outcome.returns for tool, outcome in case.env.tool_outcomes.items()}
             changes |= {

@@ -1,11 +1,15 @@
+import logging
 from contextlib import closing
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from misstep.cli import options
 from misstep.cli.terminal import progress
+
+log = logging.getLogger(__name__)
 
 
 def prune(
@@ -33,6 +37,10 @@ def prune(
     environment: Annotated[
         list[str] | None, typer.Option("--environment", "--env", metavar="NAME", help="Likewise.")
     ] = None,
+    mask_file: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="The .mask file of a database that replays or gold cases were made from."),
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would go, and remove nothing.")] = False,
     db: options.Db = options.DEFAULT_DB,
 ) -> None:
@@ -43,7 +51,7 @@ def prune(
     """
     from misstep.cli.session import catch_up
     from misstep.model.errors import MisstepError
-    from misstep.pipeline.pruning import conversation_named, remove, user_named
+    from misstep.pipeline.pruning import conversation_named, not_searched, remove, user_named
     from misstep.report.wording import counted
     from misstep.store import erasing, settings
     from misstep.store.access import open_store
@@ -57,17 +65,22 @@ def prune(
         if was_cut_short and not dry_run:
             remove(store, erasing.ToErase(), lambda: catch_up(store))
             print("Finished a removal that was cut short.")
-        named = [(name, conversation_named(store, name, scope)) for name in conversation or ()]
-        named += [(name, user_named(store, name, scope)) for name in user or ()]
+        named = [(name, conversation_named(store, name, scope, mask_file or ())) for name in conversation or ()]
+        named += [(name, user_named(store, name, scope, mask_file or ())) for name in user or ()]
         unknown = [name for name, found in named if not any(found)]
+        caution = not_searched(store, mask_file or ()) if named else None
         # The command that was cut short took all of its ids at once.
         if unknown and not (was_cut_short and len(unknown) == len(named)):
+            if caution:
+                raise MisstepError(f"found no id {unknown[0]!r} in {db}, so nothing was removed. misstep {caution}")
             where = f"{db} under that --service or --env" if any(scope) else db
             hint = (
                 ". A user is found by the span attribute user.id or a transcript's metadata.user_id, not by what was "
                 "said. Where those are missing, erase by --conversation."
             ) * (unknown[0] in (user or ()))
             raise MisstepError(f"nothing in {where} has the id {unknown[0]!r}, so nothing was removed{hint}")
+        if caution:
+            log.warning("%s", caution)
         chosen = [found for _, found in named]
         if older_than:
             print(f"The cutoff is {older_than.astimezone(UTC):%Y-%m-%d %H:%M} UTC.", flush=True)
@@ -80,7 +93,7 @@ def prune(
     if to_erase.versions and not to_erase.trajectory_ids:
         what += f", and {counted(len(to_erase.versions), 'transcript')} that had been replaced"
     elif any(to_erase) and not (to_erase.trajectory_ids or to_erase.trace_ids or to_erase.loose_logs):
-        left = "scores or gold cases" if to_erase.origins else "outcomes or scores whose conversation never came"
+        left = "scores or gold cases" if to_erase.copies else "outcomes or scores whose conversation never came"
         what += f", and {left}"
     if was_cut_short and not any(to_erase):
         print("Nothing more matches.")

@@ -47,7 +47,7 @@ def case_from(
     if not by_steps and "input" in (to_play := replay_of(trajectory, clock(run))):
         body |= to_play
     case = {"id": named_case(trajectory.metadata.get("case_id")) or trajectory.id, **body}
-    if origin := store.run(origins.of_cases, [trajectory.id]).get(trajectory.id):
+    if origin := store.run(origins.of_conversations, [trajectory.id]).get(trajectory.id):
         case |= origin.as_field()
     cautions = [
         f"step {finding.position} has the finding {finding.bucket}: {finding.message} "
