@@ -115,14 +115,19 @@ def _read(transcript: Transcript) -> _Chat:
             zone = time.tzinfo if time and transcript.timestamp else own.tzinfo or UTC  # The row's zone is the user's.
             time = own.astimezone(zone) if own.tzinfo else own.replace(tzinfo=zone)
         chat.times += [time] * (len(chat.items) - len(chat.times))
-    ids = {word(one.get("id")) for one in map(mapping, transcript.messages) if one.get("type") != "item_reference"}
+    if any(item.stands_for for item in chat.items):
+        _settle_stand_ins(chat, transcript.messages)
+    return chat
+
+
+def _settle_stand_ins(chat: _Chat, messages: list[Any]) -> None:
+    ids = {word(one.get("id")) for one in map(mapping, messages) if one.get("type") != "item_reference"}
     lost = set(stand_ins_for_unknown(chat.items, ids))
     for at, item in enumerate(chat.items):
         if at in lost:
             chat.gaps.append((at, GapKind.MISSING_HISTORY, "A summary or a reference stands for earlier turns."))
         elif item.stands_for:  # Where the turns themselves are known, a summary must not vouch for them.
             item.text = None
-    return chat
 
 
 def _latest_versions(messages: list[Any]) -> Iterator[Any]:

@@ -48,6 +48,11 @@ def loads(text: str | bytes, max_depth: int = MAX_DEPTH) -> Any:
     return _plain(json.loads(decoded))
 
 
+def load_stored(text: str) -> Any:
+    """JSON of our own, which wraps values that may each be as deep as input can be."""
+    return loads(text, max_depth=4 * MAX_DEPTH)
+
+
 def parsed(value: Any) -> Any:
     """The object or array that a string holds as JSON; anything else comes back as it is."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):

@@ -29,4 +29,4 @@ class Origin(Spec):
 
     def added_to(self, case: str) -> str:
         """The case is JSON text."""
-        return jsontext.dumps(jsontext.loads(case, max_depth=4 * jsontext.MAX_DEPTH) | self.as_field())
+        return jsontext.dumps(jsontext.load_stored(case) | self.as_field())

@@ -5,9 +5,10 @@ import glob
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
-from misstep.dialects.payloads.values import from_repr, structured
+from misstep.dialects.payloads.values import from_repr
 from misstep.model import jsontext
 from misstep.model.columns import column_name
 from misstep.model.trajectory import TIMES_ARE_UTC
@@ -140,13 +141,18 @@ def _value(column: str, cell: str) -> Any:
     """A data frame writes counts as floats, and lists as Python or NumPy prints them. JSON stays text, as sent."""
     if ("token" in column or column.lower().endswith("id")) and _COUNT.fullmatch(cell):
         return int(cell[:-2])
-    if column_name(column) in ("is_error", "tool_call_error"):
+    if _is_error_flag(column):
         return cell.lower() in ("true", "t", "yes", "1", "1.0")
     if column.endswith((".value", "content")) or cell[0] not in "[{" or jsontext.parsed(cell) is not cell:
         return cell
-    if type(value := structured(cell)) is not str:
+    if type(value := from_repr(cell)) is not str:
         return value
     return cell if type(value := from_repr(_NUMPY.sub(_as_literal, cell))) is str else value
+
+
+@lru_cache(maxsize=4096)
+def _is_error_flag(column: str) -> bool:
+    return column_name(column) in ("is_error", "tool_call_error")
 
 
 def _as_literal(match: re.Match[str]) -> str:

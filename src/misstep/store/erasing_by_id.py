@@ -179,12 +179,14 @@ def _transcript_versions(cursor: Cursor, sought: IdSearch) -> _Versions:
         """,
         ["|".join(map(_member_value, sought.forms.values()))],
     ).fetchall()
-    ids = sought.scope.of_trajectories(cursor, {key for key, metadata in candidates if is_own(_loaded(metadata))})
+    ids = sought.scope.of_trajectories(
+        cursor, {key for key, metadata in candidates if is_own(jsontext.load_stored(metadata))}
+    )
     by_id = defaultdict(list)
     with bulk.values(cursor, "found", ids):
         query = "SELECT trajectory_id, digest, body FROM store.transcripts WHERE trajectory_id IN (FROM found)"
         for key, digest, body in cursor.execute(f"{query} ORDER BY batch").fetchall():
-            by_id[key].append((digest, _loaded(body)))
+            by_id[key].append((digest, jsontext.load_stored(body)))
     found = _Versions(set(ids), set(), set(), set(), set())
     for key, versions in by_id.items():
         own = [body["messages"] for _, body in versions if is_own(body["metadata"])]
@@ -203,10 +205,6 @@ def _transcript_versions(cursor: Cursor, sought: IdSearch) -> _Versions:
 
 def _one_starts_the_other(one: list[Any], other: list[Any]) -> bool:
     return one[: len(other)] == other[: len(one)]
-
-
-def _loaded(text: str) -> Any:
-    return jsontext.loads(text, max_depth=4 * jsontext.MAX_DEPTH)
 
 
 def _carrying(cursor: Cursor, sought: IdSearch) -> tuple[set[str], list[str]]:

@@ -196,7 +196,7 @@ def _all_who_had(cursor: Cursor, ids: Collection[str]) -> dict[str, list[Origin]
         query = "SELECT trajectory_id, body -> '$.metadata' FROM store.transcripts WHERE trajectory_id IN (FROM wanted)"
         for key, written in cursor.execute(query).fetchall():
             if key in had:
-                metadata = _loaded(written)
+                metadata = jsontext.load_stored(written)
                 own = {"users": _users([], metadata), "marks": [mask_marks.of_metadata(metadata)]}
                 had[key].append(had[key][0].model_copy(update=own))
         query = f"""
@@ -242,7 +242,7 @@ def _of_stored(cursor: Cursor, ids: Collection[str], seen: frozenset[str] = froz
     mask_key = settings.get.function(cursor, settings.MASK_KEY) or settings.get.function(cursor, settings.LAST_MASK_KEY)
     found = {}
     for key, trajectory_id, service, environment, conversation_id, users, written in rows:
-        metadata = _loaded(written)
+        metadata = jsontext.load_stored(written)
         found[key] = _replayed(cursor, metadata, seen | {key}) or Origin(
             trajectory_id=key,
             service=service,
@@ -266,7 +266,3 @@ def _replayed(cursor: Cursor, metadata: Mapping[str, Any], seen: frozenset[str])
 
 def _users(named: Iterable[str | None], metadata: Mapping[str, Any]) -> list[str]:
     return sorted({digest(name) for name in (*named, *(as_id(metadata.get(key)) for key in user_keys())) if name})
-
-
-def _loaded(text: str) -> Any:
-    return jsontext.loads(text, max_depth=4 * jsontext.MAX_DEPTH)

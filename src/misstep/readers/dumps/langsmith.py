@@ -15,7 +15,7 @@ _HALVES = ("post", "patch")
 
 
 def claims(row: Row) -> bool:
-    return ("run_type" in row and _id(row) is not None) or _is_download(row)
+    return _is_run(row) or _is_download(row)
 
 
 def batched(document: Row) -> list[Row]:
@@ -30,7 +30,7 @@ def needs_other_rows(row: Row) -> bool:
         and _id(row) is not None
         and not row.keys().isdisjoint(("run_type", "outputs", "end_time"))
     )
-    return is_half or ("run_type" in row and _id(row) is not None and not _trace_id(row))
+    return is_half or (_is_run(row) and not _trace_id(row))
 
 
 def completed(rows: list[Value]) -> Iterator[Value]:
@@ -57,10 +57,15 @@ def _trace_id(run: Row) -> Any:
     return run.get("trace_id") or str(run.get("dotted_order")).partition(".")[0].partition("Z")[2]
 
 
+def _is_run(row: Row) -> bool:
+    return "run_type" in row and _id(row) is not None
+
+
 def _is_download(row: Row) -> bool:
     """The page saves one run with no id, type or time."""
-    is_marked = "langsmith" in row or any(key.startswith("ls_") for key in mapping(row.get("metadata")))
-    return {"inputs", "outputs"} <= row.keys() and "run_type" not in row and is_marked
+    if "run_type" in row or not {"inputs", "outputs"} <= row.keys():
+        return False
+    return "langsmith" in row or any(key.startswith("ls_") for key in mapping(row.get("metadata")))
 
 
 def read(run: Row) -> Iterator[Span]:

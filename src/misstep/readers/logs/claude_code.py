@@ -31,10 +31,7 @@ def claims(line: Row) -> bool:
 
 def read(lines: list[Row]) -> Iterator[Row]:
     for session in _sessions([{"type": None} | line for line in lines]):
-        kept, *abandoned = _branches(session)
-        yield from _conversation(kept)
-        for number, branch in enumerate(abandoned, 1):
-            yield from (rows.rewound(row, number) for row in _conversation(branch))
+        yield from rows.of_branches(_branches(session), _conversation)
 
 
 def _conversation(session: list[Row]) -> Iterator[Row]:
@@ -76,7 +73,7 @@ def _branches(session: list[Row]) -> list[list[Row]]:
     by_uuid = {word(line.get("uuid")): line for line in session}
     ancestor = session[-1] if prompts else None
     while ancestor:  # Where the session went on is kept, whichever prompt came last.
-        parent = word(ancestor.get("parentUuid") or ancestor.get("logicalParentUuid"))
+        parent = _parent(ancestor)
         if parent in latest and _is_prompt(ancestor):
             latest[parent] = ancestor
         ancestor = by_uuid.pop(parent, None) if parent else None
@@ -86,11 +83,16 @@ def _branches(session: list[Row]) -> list[list[Row]]:
         if id(line) in replaced:
             branches.append(branch := [])
         else:
-            branch = branch_of.get(word(line.get("parentUuid") or line.get("logicalParentUuid")), branches[0])
+            branch = branch_of.get(_parent(line), branches[0])
         branch.append(line)
         if uuid := word(line.get("uuid")):
             branch_of[uuid] = branch
     return [branch for branch in branches if branch]
+
+
+def _parent(line: Row) -> str | None:
+    """A compaction starts a new chain, and names the old one's end apart."""
+    return word(line.get("parentUuid") or line.get("logicalParentUuid"))
 
 
 def _is_prompt(line: Row) -> bool:

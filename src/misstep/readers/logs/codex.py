@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from misstep.dialects.payloads.values import count, first, listed, mapping, word
@@ -42,10 +43,7 @@ def read(lines: list[Row]) -> Iterator[Row]:
             sessions.append((header or {}, []))
         sessions[-1][1].append(line)
     for header, session in sessions:
-        kept, *abandoned = _branches(session)
-        yield from _conversation(header, kept)
-        for number, branch in enumerate(abandoned, 1):
-            yield from (rows.rewound(row, number) for row in _conversation(header, branch))
+        yield from rows.of_branches(_branches(session), partial(_conversation, header))
 
 
 def _branches(session: list[Row]) -> list[list[Row]]:

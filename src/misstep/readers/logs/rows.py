@@ -1,8 +1,9 @@
 """The messages that a transcript's row is made of."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from misstep.assemble.doubts import about_unknown
 from misstep.dialects.payloads.values import first, word
 from misstep.model.telemetry import GAP_MESSAGE
 from misstep.model.trajectory import GapKind
@@ -46,8 +47,8 @@ def gap(kind: GapKind, text: str) -> Row:
 
 
 def unknown(kind: Any) -> Row:
-    what = f"of the unknown kind {name[:60]!r}" if (name := word(kind)) else "with no role or type"
-    return gap(GapKind.UNKNOWN_ITEM, f"An item {what} was not read.")
+    text = about_unknown(name[:60]) if (name := word(kind)) else "An item with no role or type was not read."
+    return gap(GapKind.UNKNOWN_ITEM, text)
 
 
 def may_be_a_step(line: Row) -> bool:
@@ -104,7 +105,13 @@ def summarized_start() -> Row:
     return gap(GapKind.MISSING_HISTORY, "The log starts with a summary of earlier turns.")
 
 
-def rewound(turns: Row, number: int) -> Row:
+def of_branches(branches: list[list[Row]], read: Callable[[list[Row]], Iterable[Row]]) -> Iterator[Row]:
+    """The first branch is the session. Each other holds the lines that a rewind took back."""
+    for number, lines in enumerate(branches):
+        yield from (_rewound(turns, number) if number else turns for turns in read(lines))
+
+
+def _rewound(turns: Row, number: int) -> Row:
     """Turns that the user took back did happen, but the model saw nothing of them afterwards."""
     earlier = gap(GapKind.MISSING_HISTORY, f"The user took these turns back. Earlier ones are in {turns['id']}.")
     messages = [earlier, *turns["messages"]]

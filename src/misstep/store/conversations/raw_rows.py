@@ -140,7 +140,7 @@ def transcript_row(transcript: Transcript, trajectory_id: str) -> TranscriptRow:
 
 
 def transcript_of(row: TranscriptRow) -> Transcript:
-    fields = jsontext.loads(row.body, max_depth=4 * jsontext.MAX_DEPTH)
+    fields = jsontext.load_stored(row.body)
     return Transcript(**fields | {"timestamp": fields["timestamp"] and datetime.fromisoformat(fields["timestamp"])})
 
 
